@@ -1,0 +1,107 @@
+"""The one training loop behind every example and benchmark."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import distributed as dist
+from torch import nn
+from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
+from tqdm.auto import tqdm
+
+from baselines import Method
+from image_sets import Batch, ImageSet
+from schedules import Schedule, build_optimiser
+from vita_aug.checkpoints import load_checkpoint, save_checkpoint
+from vita_aug.precision import fast_autocast, fast_dtype
+
+
+class Learner:
+    """A classifier with its method and optimiser."""
+
+    def __init__(self, model: nn.Module, method: Method, schedule: Schedule, steps: int) -> None:
+        self.device = next(model.parameters()).device
+        self.method, self.schedule = method, schedule
+        self.model = nn.parallel.DistributedDataParallel(model) if dist.is_initialized() else model
+        self.optimiser, self.scheduler = build_optimiser(model, schedule, steps)
+        needs_scaling = fast_dtype(self.device) == torch.float16
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=needs_scaling)
+        self.stateful: dict[str, Any] = {
+            "model": model,
+            "method": method,
+            "optimiser": self.optimiser,
+            "scheduler": self.scheduler,
+            "scaler": self.scaler,
+        }
+
+    def step(self, images: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        """One update from a uint8 batch. Returns the loss."""
+        images = images.to(self.device, non_blocking=True, memory_format=torch.channels_last)
+        inputs, loss_of = self.method(images / 255, labels.to(self.device, non_blocking=True))
+        with fast_autocast(self.device):
+            loss = loss_of(self.model(inputs))
+        self.optimiser.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        if not self.schedule.reduce_on_plateau:
+            self.scheduler.step()
+        return loss.detach()
+
+    def epoch(self, loader: DataLoader) -> float:
+        """One pass over `loader`. Returns the mean loss over all ranks."""
+        loss = torch.stack([self.step(*batch) for batch in loader]).mean()
+        if dist.is_initialized():
+            dist.all_reduce(loss)
+            loss /= dist.get_world_size()
+        if self.schedule.reduce_on_plateau:
+            self.stateful["scheduler"].step(loss.item())
+        return loss.item()
+
+
+def _collate(in_loader: Callable[[torch.Tensor], torch.Tensor], batch: Batch) -> Batch:
+    return in_loader(batch[0]), batch[1]
+
+
+def fit(
+    model: nn.Module,
+    method: Method,
+    images: ImageSet,
+    schedule: Schedule,
+    *,
+    seed: int = 0,
+    workers: int = 0,
+    checkpoint: Path | None = None,
+    title: str = "training",
+) -> float:
+    """Trains `model`, going on from `checkpoint` if it exists. Returns the seconds it all took."""
+    rank, ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    dataset: Any = images
+    order: DistributedSampler = DistributedSampler(dataset, ranks, rank, seed=seed * 10_000)
+    batches = BatchSampler(order, min(schedule.batch_size // ranks, len(order)), drop_last=True)
+    collate: Any = partial(_collate, method.in_loader)
+    loader = DataLoader(dataset, None, sampler=batches, num_workers=workers, collate_fn=collate)
+    learner = Learner(model.train(), method, schedule, schedule.epochs * len(batches))
+
+    done, seconds = 0, 0.0
+    settings = {"title": title, "seed": seed, "epochs": schedule.epochs, "batches": len(batches)}
+    if checkpoint and checkpoint.exists():
+        saved = load_checkpoint(checkpoint, learner.stateful, settings)
+        done, seconds = saved["epochs"], saved["seconds"]
+
+    epochs = range(done, schedule.epochs)
+    progress = tqdm(epochs, title, schedule.epochs, initial=done, unit="epoch", disable=rank > 0)
+    for epoch in progress:
+        # Seeding each epoch makes a resumed run the same as an unbroken one.
+        torch.manual_seed((seed * 10_000 + epoch) * ranks + rank)
+        order.set_epoch(epoch)
+        start = time.perf_counter()
+        progress.set_postfix(loss=learner.epoch(loader))
+        seconds += time.perf_counter() - start
+        if checkpoint and rank == 0:
+            facts = {"settings": settings, "epochs": epoch + 1, "seconds": seconds}
+            save_checkpoint(checkpoint, learner.stateful, **facts)
+    return seconds

@@ -1,0 +1,58 @@
+"""Optimiser settings and learning-rate schedules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from torch.optim import lr_scheduler
+
+
+def one_cycle(progress: float) -> float:
+    return min(progress / 0.15, (1 - progress) / 0.85)
+
+
+def constant(progress: float) -> float:
+    return 1.0
+
+
+def warm_up_and_thirds(progress: float) -> float:
+    """Of 90 epochs, five warm up, and the rate falls tenfold every thirty."""
+    return min(progress * 18, 0.1 ** int(progress * 3))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    """Over all devices together."""
+    peak_rate: float
+    shape: Callable[[float], float]
+    """The fraction of `peak_rate` to use when a given fraction of training is done."""
+    weight_decay: float = 5e-4
+    reduce_on_plateau: bool = False
+
+
+SCHEDULES = {
+    "pilot": Schedule(20, 128, 0.2, one_cycle),
+    "paper-cifar": Schedule(150, 128, 0.1, constant, reduce_on_plateau=True),
+    "paper-imagenet": Schedule(90, 256, 0.1, warm_up_and_thirds, weight_decay=1e-4),
+}
+
+
+def build_optimiser(
+    model: nn.Module, schedule: Schedule, steps: int
+) -> tuple[torch.optim.Optimizer, lr_scheduler.LRScheduler]:
+    optimiser = torch.optim.SGD(
+        model.parameters(),
+        schedule.peak_rate,
+        momentum=0.9,
+        nesterov=True,
+        weight_decay=schedule.weight_decay,
+        fused=True,
+    )
+    if schedule.reduce_on_plateau:
+        return optimiser, lr_scheduler.ReduceLROnPlateau(optimiser)
+    return optimiser, lr_scheduler.LambdaLR(
+        optimiser, lambda step: schedule.shape(min((step + 0.5) / steps, 1))
+    )

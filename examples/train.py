@@ -1,0 +1,133 @@
+"""Trains a classifier with VITA or a baseline, and scores it. Run it again to resume.
+
+On several devices: torchrun --nproc-per-node N examples/train.py ...
+"""
+
+import argparse
+import json
+import os
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+from torch import distributed as dist
+from torch import nn
+
+from ablations import ABLATIONS
+from baselines import BASELINES, Method
+from classifiers import CLASSIFIERS, build_classifier
+from image_sets import in_batches, load_splits
+from loop import fit
+from schedules import SCHEDULES
+from vita_aug import RECIPES, MultiSourceBatch, VitaTransform
+from vita_aug.evaluation import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS, error_rate, evaluate
+from vita_aug.precision import default_device
+from vita_method import Vita
+
+TRANSFORMS = {"vita": MultiSourceBatch, "vita-transform": VitaTransform}
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--data", required=True, help="an image folder, or cifar10 or cifar100 to download one")
+    add("--size", type=int, default=32, help="the side of a training image")
+    add("--model", choices=CLASSIFIERS, default="pilot")
+    add("--schedule", choices=SCHEDULES, default="pilot")
+    add("--epochs", type=int, help="in place of the schedule's")
+    add("--method", choices=[*TRANSFORMS, *BASELINES], default="vita")
+    add("--recipe", choices=RECIPES, default="default")
+    add("--ablate", choices=ABLATIONS, nargs="+", default=[], help="changes to the recipe")
+    add("--translator", help="a name or folder; the default suits the size")
+    add("--live", action="store_true", help="attack the model as it trains")
+    add("--seed", type=int, default=0)
+    add("--workers", type=int, default=0, help="DataLoader workers")
+    add("--corrupted", type=Path, help="CIFAR-10-C, CIFAR-100-C or ImageNet-C, to score on")
+    add("--validation", action="store_true", help="score only the four validation corruptions")
+    add("--out", type=Path, default=Path("runs"), help="each run gets a folder in this one")
+    args = parser.parse_args(argv)
+    if args.method in BASELINES and (
+        args.recipe != "default" or args.ablate or args.translator or args.live
+    ):
+        parser.error("--recipe, --ablate, --translator and --live are for VITA's methods")
+    if args.corrupted and not args.corrupted.is_dir():
+        parser.error(f"--corrupted: {args.corrupted} is not a folder")
+    return args
+
+
+def describe_method(args: argparse.Namespace) -> str:
+    recipe = args.recipe != "default" and args.recipe
+    translator = args.translator and Path(args.translator).name
+    words = [args.method, recipe, *args.ablate, translator, args.live and "live"]
+    return "+".join(filter(None, words))
+
+
+def build_method(args: argparse.Namespace, model: nn.Module, classes: int) -> Method:
+    if args.method in BASELINES:
+        return BASELINES[args.method](classes)
+    kind = TRANSFORMS[args.method]
+    recipe = kind.recipe_named(args.recipe)
+    for name in args.ablate:
+        recipe = ABLATIONS[name](recipe)
+    attacked = model if args.live or recipe.needs_model else None
+    return Vita(kind(args.translator, model=attacked, recipe=recipe))
+
+
+def join_ranks() -> torch.device:
+    device = default_device()
+    if "LOCAL_RANK" in os.environ:
+        if device.type != "cpu":
+            device = torch.device(device.type, int(os.environ["LOCAL_RANK"]))
+            torch.accelerator.set_device_index(device)
+        dist.init_process_group(dist.get_default_backend_for_device(device))
+    return device
+
+
+def main(argv: list[str] | None = None) -> None:
+    args = parse_arguments(argv)
+    device = join_ranks()
+    splits = load_splits(args.data, args.size, args.out / "data")
+    schedule = SCHEDULES[args.schedule]
+    schedule = replace(schedule, epochs=args.epochs or schedule.epochs)
+    torch.manual_seed(args.seed)
+    model = build_classifier(args.model, splits.classes).to(device)
+    method, name = build_method(args, model, splits.classes), describe_method(args)
+
+    setting = f"{Path(args.data).resolve().name}-{args.size}px_{args.model}_{args.schedule}"
+    folder = args.out / f"{setting}-{schedule.epochs}" / f"{name}_seed{args.seed}"
+    checkpoint = folder / "checkpoint.pt"
+    seconds = fit(
+        model,
+        method,
+        splits.train,
+        schedule,
+        seed=args.seed,
+        workers=args.workers,
+        checkpoint=checkpoint,
+    )
+    if dist.is_initialized():
+        rank = dist.get_rank()
+        dist.destroy_process_group()
+        if rank:
+            return
+
+    clean = error_rate(model, in_batches(splits.test))
+    result = {"method": name, "seed": args.seed, "seconds": round(seconds), "clean": clean}
+    print(f"{name}: clean error {clean:.1f}%, after {seconds:.0f} s of training")
+    if args.corrupted:
+        names = VALIDATION_CORRUPTIONS if args.validation else TEST_CORRUPTIONS
+        report = evaluate(model, args.corrupted, corruptions=names, workers=args.workers)
+        report.clean = clean
+        result |= asdict(report)
+        print(report)
+    path = folder / ("validation.json" if args.validation else "result.json")
+    path.write_text(json.dumps(result) + "\n")
+    print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")

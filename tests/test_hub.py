@@ -1,0 +1,85 @@
+"""Both directions, with the real client against a loopback server."""
+
+import threading
+
+import pytest
+import torch
+from huggingface_hub import constants
+
+from fake_hub import TOKEN, FakeHub
+from helpers import pictures
+from vita_aug import Translator, VitaTransform, load_translator
+from vita_aug.cli import main
+from vita_aug.translators import Architecture
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    server = FakeHub()
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    settings = {
+        "ENDPOINT": server.url,
+        "HUGGINGFACE_CO_URL_TEMPLATE": server.url + "/{repo_id}/resolve/{revision}/{filename}",
+        "HF_HUB_CACHE": str(tmp_path / "cache"),
+        "HF_HUB_OFFLINE": False,
+        "HF_HUB_DISABLE_XET": True,
+        "HF_HUB_DISABLE_TELEMETRY": True,
+    }
+    for name, value in settings.items():
+        monkeypatch.setattr(constants, name, value)
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_push_makes_one_commit_that_loads_back(hub):
+    assert main(["push", "unet.cifar10", "org/repo"]) == 0
+    (files,) = hub.commits["org/repo"].values()
+    assert set(files) == {"config.json", "model.safetensors", "README.md", "preview.png"}
+    assert b"Krizhevsky" in files["README.md"]
+    x = pictures()
+    assert torch.equal(VitaTransform("hf-hub:org/repo", seed=0)(x), VitaTransform(seed=0)(x))
+
+
+def test_a_revision_pins_a_commit(hub):
+    first = Translator(Architecture(width=2)).push_to_hub("org/repo").split("/")[-1]
+    Translator(Architecture(width=3)).push_to_hub("org/repo")
+    assert load_translator("hf-hub:org/repo").architecture.width == 3
+    assert load_translator(f"hf-hub:org/repo@{first}").architecture.width == 2
+
+
+def test_offline_a_warm_cache_loads_and_a_cold_one_says_so(hub, monkeypatch):
+    for name in ("org/warm", "org/cold"):
+        Translator(Architecture(width=2)).push_to_hub(name)
+    load_translator("hf-hub:org/warm")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert load_translator("hf-hub:org/warm").architecture.width == 2
+    with pytest.raises(ConnectionError, match=r"org/cold.*HF_HUB_OFFLINE"):
+        load_translator("hf-hub:org/cold")
+
+
+@pytest.mark.parametrize(
+    ("reference", "message"),
+    [
+        ("org/absent", "no repository org/absent.*hf auth login"),
+        ("org/gated", "org/gated is gated"),
+        ("org/pickled@v9", "no revision 'v9'"),
+        ("org/pickled", "org/pickled has no model.safetensors"),
+        ("org/other", "org/other/config.json is not valid"),
+        ("a/b/c", "org/repo"),
+    ],
+)
+def test_failures_name_the_repository(hub, reference, message):
+    hub.gated.add("org/gated")
+    hub.commits["org/pickled"] = {"a" * 40: {"config.json": b"{}", "pytorch_model.bin": b"x"}}
+    hub.commits["org/other"] = {"b" * 40: {"config.json": b"{}", "model.safetensors": b"x"}}
+    with pytest.raises((OSError, ValueError), match=message):
+        load_translator(f"hf-hub:{reference}")
+
+
+def test_pushing_without_rights_says_to_log_in(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "wrong")
+    with pytest.raises(PermissionError, match=r"org/repo.*hf auth login"):
+        Translator(Architecture(width=2)).push_to_hub("org/repo")

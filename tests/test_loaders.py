@@ -1,0 +1,57 @@
+"""In DataLoaders, and beside other libraries' augmentation."""
+
+from functools import partial
+
+import pytest
+import torch
+from torch.utils.data import DataLoader, TensorDataset, default_collate
+from torchvision.transforms import v2
+
+from helpers import CLASSES, as_uint8, classifier, images_of, labels_for, pictures
+from vita_aug import MultiSourceBatch, VitaTransform
+
+COPIES = TensorDataset(as_uint8(pictures(4)).repeat(4, 1, 1, 1), torch.zeros(16, dtype=torch.long))
+
+
+def collate(transform, samples):
+    return transform(default_collate(samples))
+
+
+def two_epochs(transform, **options):
+    torch.manual_seed(0)
+    loader = DataLoader(COPIES, 4, collate_fn=partial(collate, transform), num_workers=2, **options)
+    return torch.stack([images_of(batch) for _ in range(2) for batch in loader])
+
+
+@pytest.mark.parametrize("kind", [VitaTransform, MultiSourceBatch])
+@pytest.mark.parametrize("seed", [None, 1])
+@pytest.mark.parametrize("persistent", [False, True])
+def test_workers_and_epochs_differ_and_one_seed_repeats_them(kind, seed, persistent):
+    options = {"multiprocessing_context": "fork", "persistent_workers": persistent}
+    batches = two_epochs(kind(seed=seed), **options)
+    assert len(batches.unique(dim=0)) == 8
+    assert torch.equal(batches, two_epochs(kind(seed=seed), **options))
+
+
+def test_spawned_workers_draw_as_forked_ones_do():
+    transform = VitaTransform(seed=1)
+    transform(pictures())
+    forked, spawned = (
+        two_epochs(transform, multiprocessing_context=context, persistent_workers=True)
+        for context in ("fork", "spawn")
+    )
+    assert torch.equal(forked, spawned)
+
+
+def test_a_live_model_in_a_worker_is_refused():
+    with pytest.raises(RuntimeError, match="into the training loop"):
+        two_epochs(VitaTransform(model=classifier()), multiprocessing_context="fork")
+
+
+@pytest.mark.parametrize("mix", [v2.MixUp, v2.CutMix])
+@pytest.mark.parametrize("order", [1, -1])
+def test_before_or_after_mixing(mix, order):
+    x = pictures()
+    steps = [VitaTransform(model=classifier()), mix(num_classes=CLASSES)]
+    images, labels = v2.Compose(steps[::order])(x, labels_for(x))
+    assert (images.shape, labels.shape) == (x.shape, (8, CLASSES))

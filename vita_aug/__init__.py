@@ -1,0 +1,23 @@
+"""VITA data augmentation: train image classifiers that hold up under corruption."""
+
+from .batch import Batch
+from .losses import jsd_loss
+from .recipes import RECIPES, Difference, Recipe, Source
+from .transforms import MultiSourceBatch, VitaTransform
+from .translators import Translator, list_translators, load_translator
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "RECIPES",
+    "Batch",
+    "Difference",
+    "MultiSourceBatch",
+    "Recipe",
+    "Source",
+    "Translator",
+    "VitaTransform",
+    "jsd_loss",
+    "list_translators",
+    "load_translator",
+]

@@ -1,0 +1,79 @@
+"""The edge that every transform shares: checks, conversion, randomness and saved state."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch import nn
+from torch.utils.data import get_worker_info
+
+from .attacks.victim import Victim
+from .normalization import Normalization, Statistic
+from .pixels import check_images, to_pixels
+from .randomness import Stream
+
+# Reading a value stalls an accelerator, and a wrong range shows in the first batches.
+RANGE_CHECKS = 8
+
+
+class Augmenter(nn.Module):
+    """Its state is plain tensors in `state_dict()`, and a checkpoint without them still loads."""
+
+    def __init__(
+        self, model: nn.Module | None, mean: Statistic, std: Statistic, seed: int | None
+    ) -> None:
+        super().__init__()
+        self.normalization = Normalization.of(mean, std)
+        self._victim = None if model is None else Victim(model, self.normalization)
+        self._stream = Stream(seed)
+        self._range_checks_left = RANGE_CHECKS
+
+    def _check(self, images: torch.Tensor) -> None:
+        check_images(images, self.normalization)
+        if get_worker_info() and (self._victim or images.device.type != "cpu"):
+            raise RuntimeError(
+                "A DataLoader worker can use neither the live model nor a GPU. Move the transform "
+                "into the training loop, or call it on CPU batches and without model=."
+            )
+        readable = images.is_floating_point() and images.numel() and not images.is_meta
+        if self._range_checks_left and readable:
+            self.normalization.check_range(images)
+            self._range_checks_left -= 1
+
+    @contextmanager
+    def _pixels_of(self, images: torch.Tensor) -> Iterator[torch.Tensor]:
+        """Pixels to work on, shielded from the caller's autograd and autocast modes."""
+        self._check(images)
+        with ExitStack() as modes:
+            if torch.is_inference_mode_enabled():  # state made in it could not be updated later
+                modes.enter_context(torch.inference_mode(False))
+            modes.enter_context(torch.no_grad())
+            if torch.amp.is_autocast_available(images.device.type):
+                modes.enter_context(torch.autocast(images.device.type, enabled=False))
+            yield to_pixels(images, self.normalization)
+
+    def _stateful_parts(self) -> dict[str, Any]:
+        """Objects with `state()` and `restore(state)`, by the prefix of their keys."""
+        return {"random.": self._stream}
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        for name, part in self._stateful_parts().items():
+            destination.update({prefix + name + key: value for key, value in part.state().items()})
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any) -> None:
+        for name, part in self._stateful_parts().items():
+            start = prefix + name
+            keys = [key for key in state_dict if key.startswith(start)]
+            part.restore({key.removeprefix(start): state_dict.pop(key) for key in keys})
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
+    def extra_repr(self) -> str:
+        settings = {
+            "model": self._victim and type(self._victim.model).__name__,
+            "mean": self.normalization.mean or None,
+            "std": self.normalization.std or None,
+            "seed": self._stream.seed,
+        }
+        return ", ".join(f"{name}={value}" for name, value in settings.items())

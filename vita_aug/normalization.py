@@ -1,0 +1,82 @@
+"""Between pixels in [0, 1] and what a model takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+Statistic = float | Sequence[float] | torch.Tensor | None
+
+# Bicubic resizing overshoots by 0.45 at the very most, and by far less on average.
+MOST_OVERSHOOT = 0.5
+MOST_MEAN_OVERSHOOT = 0.05
+
+
+@dataclass(frozen=True)
+class Normalization:
+    """A mean and standard deviation, for all channels or for each. Empty means none."""
+
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, mean: Statistic, std: Statistic) -> "Normalization":
+        if mean is None and std is None:
+            return cls()
+        if mean is None or std is None:
+            raise ValueError(f"Give both mean and std or neither, got mean={mean}, std={std}.")
+        means, stds = (torch.as_tensor(v, dtype=torch.float64).flatten() for v in (mean, std))
+        if not (((means >= 0) & (means <= 1)).all() and ((stds > 0) & (stds <= 1)).all()):
+            raise ValueError(
+                "mean and std describe pixels in [0, 1], and std must be above 0; got "
+                f"mean={mean}, std={std}. If they describe 0-255, divide them by 255."
+            )
+        return cls(tuple(means.tolist()), tuple(stds.tolist()))
+
+    def check_channels(self, channels: int) -> None:
+        if not {len(self.mean), len(self.std)} <= {0, 1, channels}:
+            raise ValueError(
+                f"The images have {channels} channel(s), but mean={self.mean} and std={self.std}. "
+                "Give one value, or one for each channel."
+            )
+
+    def _statistics(self, like: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        mean, std = (
+            torch.tensor(values, dtype=like.dtype, device="cpu").to(like.device, non_blocking=True)
+            for values in (self.mean, self.std)
+        )
+        return mean.view(-1, 1, 1), std.view(-1, 1, 1)
+
+    def apply(self, pixels: torch.Tensor) -> torch.Tensor:
+        if not self.mean:
+            return pixels
+        mean, std = self._statistics(pixels)
+        return (pixels - mean).div_(std)
+
+    def undo(self, images: torch.Tensor) -> torch.Tensor:
+        if not self.mean:
+            return images
+        mean, std = self._statistics(images)
+        return torch.addcmul(mean, images, std)
+
+    def check_range(self, images: torch.Tensor) -> None:
+        """Refuses floats that are not pixels under this normalisation. Reads from the device."""
+        pixels = self.undo(images.detach().float())
+        overshoot = (pixels - pixels.clamp(0, 1)).abs_()
+        # Random erasing writes unbounded noise, but only into normalised batches.
+        if overshoot.mean() <= MOST_MEAN_OVERSHOOT and (
+            self.mean or overshoot.max() <= MOST_OVERSHOOT
+        ):
+            return
+        low, high = images.min().item(), images.max().item()
+        if not images.isfinite().all():
+            remedy = "They hold NaN or infinity: check the steps that come before."
+        elif low > -0.2 * high and high > 4:
+            remedy = "They look like 0-255: pass them as uint8, or divide them by 255"
+            remedy += " and normalise them." if self.mean else "."
+        elif self.mean:
+            remedy = f"They were not normalised with mean={self.mean}, std={self.std}: pass theirs."
+        else:
+            remedy = "They look normalised: pass the mean= and std= that they were normalised with."
+        expected = "normalised pixels" if self.mean else "pixels in [0, 1]"
+        raise ValueError(f"Expected {expected}, got floats from {low:.4g} to {high:.4g}. {remedy}")

@@ -1,0 +1,116 @@
+"""Where random numbers come from, so that workers, ranks and epochs all draw differently."""
+
+import math
+import os
+import random
+from itertools import accumulate
+
+import torch
+from torch import distributed as dist
+from torch.utils.data import get_worker_info
+
+# Enough for a whole call on small images, which makes it one host-to-device copy.
+NUMBERS_PER_ROW = 32
+# With fewer rows than this, rounding to the nearest would keep some shares empty for good.
+FEWEST_ROWS_ROUNDED_EVENLY = 8
+
+
+class Draws:
+    """The random numbers of one call. Made on the CPU, so a seed means the same on any device."""
+
+    def __init__(
+        self,
+        rows: int,
+        device: torch.device,
+        generator: torch.Generator | None = None,
+        offsets: torch.Generator | None = None,
+    ) -> None:
+        self.device, self._generator, self._offsets = device, generator, offsets
+        self._pool_size = rows * NUMBERS_PER_ROW
+        self._refill(self._pool_size)
+
+    def _refill(self, count: int) -> None:
+        pool = torch.rand(count, generator=self._generator, dtype=torch.float32, device="cpu")
+        if self._offsets is not None:
+            pool = (pool + torch.empty_like(pool).uniform_(generator=self._offsets)).frac()
+        self._on_host, self._on_device = pool, pool.to(self.device, non_blocking=True)
+        self._used = 0
+
+    def _take(self, count: int) -> slice:
+        if self._used + count > len(self._on_host):
+            self._refill(count + self._pool_size)
+        self._used += count
+        return slice(self._used - count, self._used)
+
+    def uniform(self, *shape: int) -> torch.Tensor:
+        """Uniform in [0, 1)."""
+        taken = self._take(math.prod(shape))
+        return self._on_device[taken].view(shape)
+
+    def between(self, bounds: tuple[float, float], *shape: int) -> torch.Tensor:
+        low, high = bounds
+        scaled = self.uniform(*shape) * (high - low)
+        return scaled + low if low else scaled
+
+    def normal(self, *shape: int) -> torch.Tensor:
+        return self.between((-1 + 1e-6, 1 - 1e-6), *shape).erfinv() * math.sqrt(2)
+
+    def below(self, limit: int, *shape: int) -> torch.Tensor:
+        """Integers from 0 to `limit` - 1."""
+        return (self.uniform(*shape) * limit).long()
+
+    def permutation(self, count: int) -> torch.Tensor:
+        return self.uniform(count).argsort()
+
+    def split(self, count: int, shares: list[float]) -> list[slice]:
+        """Consecutive slices of `count` rows with these shares. Slices need no masks or syncs."""
+        rounding = 0.5
+        if count < FEWEST_ROWS_ROUNDED_EVENLY and not torch.compiler.is_compiling():
+            taken = self._take(1)
+            rounding = self._on_host[taken].tolist()[0]
+        stops = [min(int(total * count + rounding + 1e-9), count) for total in accumulate(shares)]
+        return [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+def _generator(*key: object) -> torch.Generator:
+    return torch.Generator().manual_seed(random.Random(repr(key)).getrandbits(63))
+
+
+def _current_rank(otherwise: int) -> int:
+    return dist.get_rank() if dist.is_available() and dist.is_initialized() else otherwise
+
+
+class Stream:
+    """A private stream if there is a seed, else torch's global one.
+
+    The private state is a seed and a count of calls. It is the same on all ranks, so each of them
+    can resume from the checkpoint of rank 0.
+    """
+
+    def __init__(self, seed: int | None) -> None:
+        if seed is not None and not (hasattr(seed, "__index__") and abs(seed) < 2**63):
+            raise ValueError(f"seed must be None or an integer below 2**63, got {seed!r}.")
+        self.seed = None if seed is None else int(seed)
+        self.calls = 0
+        self._parent_rank = int(os.environ.get("RANK", 0))
+
+    def __getstate__(self) -> dict[str, object]:
+        # A spawned DataLoader worker is in no process group, so its rank has to travel with it.
+        return {**vars(self), "_parent_rank": _current_rank(self._parent_rank)}
+
+    def draws(self, rows: int, device: torch.device) -> Draws:
+        worker = get_worker_info()
+        rank = _current_rank(self._parent_rank if worker else 0)
+        if self.seed is None:
+            # Ranks are often given one global seed; an offset of their own parts their draws.
+            return Draws(rows, device, offsets=_generator(rank) if rank else None)
+        self.calls += 1
+        # A worker gets a fresh copy of this stream each epoch, but the loader renews its seed.
+        return Draws(rows, device, _generator(self.seed, rank, worker and worker.seed, self.calls))
+
+    def state(self) -> dict[str, torch.Tensor]:
+        return {} if self.seed is None else {"stream": torch.tensor([self.seed, self.calls])}
+
+    def restore(self, state: dict[str, torch.Tensor]) -> None:
+        if "stream" in state:
+            self.seed, self.calls = state["stream"].tolist()

@@ -1,0 +1,103 @@
+"""What a translator learns from: images, their vicinal samples, and transferred differences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from tqdm.auto import tqdm
+
+from ..adversaries import StoredAdversary
+from ..attacks import PAPER_ATTACKS, attack
+from ..core import Sampler
+from ..normalization import Normalization, Statistic
+from ..perturbations import Perturbations
+from ..precision import fast_autocast
+from ..randomness import Draws
+from ..recipes import Difference, Recipe, Source
+from ..weak import PAPER_OPERATIONS, weak_differences_
+
+PIXELS_PER_ATTACK = 2**18
+
+Images = torch.Tensor | Sequence[torch.Tensor]
+"""uint8 `(3, H, W)` images of one size. A sequence may read them from disk as it is indexed."""
+
+
+def take(images: Images, rows: torch.Tensor) -> torch.Tensor:
+    if isinstance(images, torch.Tensor):
+        return images[rows.to(images.device)]
+    return torch.stack([images[row] for row in rows.tolist()])
+
+
+@dataclass
+class VicinalSet:
+    images: Images
+    perturbations: Perturbations
+    attacked: torch.Tensor | None = None
+    """The image that each perturbation was made for, if they came from these images."""
+
+    @classmethod
+    def from_attacks(
+        cls,
+        images: Images,
+        model: nn.Module,
+        count: int,
+        *,
+        mean: Statistic = None,
+        std: Statistic = None,
+        seed: int = 0,
+    ) -> "VicinalSet":
+        """Attacks `count` images, an eighth with each of the paper's attacks. Keeps successes."""
+        device = next(model.parameters(), torch.empty(0)).device
+        order = torch.randperm(len(images), generator=torch.Generator().manual_seed(seed))
+        rows = order[torch.arange(count) % len(order)]
+        at_once = max(PIXELS_PER_ATTACK // images[0][0].numel(), 1)
+        jobs = [
+            (name, part)
+            for name, share in zip(PAPER_ATTACKS, rows.chunk(len(PAPER_ATTACKS)), strict=False)
+            for part in share.split(at_once)
+        ]
+        normalization = Normalization.of(mean, std)
+        attacked, differences = [], []
+        for number, (name, part) in enumerate(tqdm(jobs, "attacking", unit="batch")):
+            attacked.append(take(images, part))
+            pixels = attacked[-1].to(device) / 255
+            inputs = normalization.apply(pixels)
+            with fast_autocast(device):
+                changed = attack(name, model, inputs, mean=mean, std=std, seed=seed + number)
+            differences.append((normalization.undo(changed) - pixels).cpu())
+        perturbations = Perturbations.quantize(torch.cat(differences))
+        worked = perturbations.scales > 1e-6  # a failure leaves only rounding error
+        if not worked.any():
+            raise ValueError("No attack changed any image: the model gives no usable gradient.")
+        return cls(images, perturbations[worked], torch.cat(attacked).cpu()[worked])
+
+    def draw(
+        self, count: int, strength: float, draws: Draws
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Images, each plus another's difference, and each one's own vicinal sample.
+
+        Half of the differences and half of the vicinal samples are weak; the rest are adversarial.
+        """
+        device, half = draws.device, count // 2
+        plain = (
+            take(self.images, draws.below(len(self.images), count - half).cpu()).to(device) / 255
+        )
+        weak = weak_differences_(plain.clone(), PAPER_OPERATIONS, draws)
+        if self.attacked is None:
+            others = take(self.images, draws.below(len(self.images), half).cpu())
+            adversarial = self.perturbations.sample(others.shape, draws)
+        else:
+            rows = draws.below(len(self.attacked), half)
+            others, own = self.attacked[rows.cpu()], self.perturbations[rows]
+            adversarial = own.levels * own.scales.view(-1, 1, 1, 1)
+        pixels = torch.cat([plain, others.to(device) / 255])
+        vicinal = (pixels + torch.cat([weak, adversarial])).clamp_(0, 1)
+
+        stage = tuple(
+            Difference(source, 0.5, (strength, strength))
+            for source in (Source.WEAK, Source.ADVERSARIAL)
+        )
+        recipe = Recipe((stage,), translation=None, samples=1, clean_view=False)
+        sampler = Sampler(pixels, recipe, nn.Identity(), StoredAdversary(self.perturbations), draws)
+        return pixels, sampler.views(), vicinal

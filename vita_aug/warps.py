@@ -1,0 +1,62 @@
+"""Geometric operations. Any mix of them on a batch is a single warp."""
+
+from dataclasses import dataclass
+
+import torch
+from kornia.geometry.transform import remap
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Warp:
+    """The ranges that an affine map's parameters are drawn from."""
+
+    degrees: Range = (0, 0)
+    shear_x: Range = (0, 0)
+    """Horizontal displacement per pixel of height."""
+    shear_y: Range = (0, 0)
+    scale: Range = (1, 1)
+    stretch: Range = (0, 0)
+    """At 1 all of the change in area goes to the width, at -1 to the height."""
+    shift_x: Range = (0, 0)
+    """A fraction of the width."""
+    shift_y: Range = (0, 0)
+    pan_x: Range = (0, 0)
+    """Where a magnified window sits: from -1, at the left edge, to 1, at the right."""
+    pan_y: Range = (0, 0)
+
+
+def warp_table(warps: list[Warp], device: torch.device) -> torch.Tensor:
+    """The ranges of `warps` as `(len(warps), parameters, 2)`."""
+    ranges = [[getattr(warp, name) for name in Warp.__annotations__] for warp in warps]
+    return torch.tensor(ranges, dtype=torch.float32, device="cpu").to(device, non_blocking=True)
+
+
+def affine_matrices(parameters: torch.Tensor, height: int, width: int) -> torch.Tensor:
+    """`(N, 2, 3)` maps from output to input coordinates, both in [-1, 1].
+
+    `parameters` has a column for each field of `Warp`.
+    """
+    degrees, shear_x, shear_y, scale, stretch = parameters[:, :5].unbind(1)
+    angle = degrees.deg2rad()
+    cos, sin = angle.cos(), angle.sin()
+    window = torch.stack([-1 - stretch, stretch - 1], 1)
+    window = scale[:, None] ** window
+    x_from_y, y_from_x = (shear_x - sin) * (height / width), (shear_y + sin) * (width / height)
+    linear = torch.stack([cos, x_from_y, y_from_x, cos], 1).view(-1, 2, 2) * window[..., None]
+    offset = torch.add(parameters[:, 7:9] * (1 - window), parameters[:, 5:7], alpha=-2)
+    return torch.cat([linear, offset[..., None]], 2)
+
+
+def warp(images: torch.Tensor, matrices: torch.Tensor) -> torch.Tensor:
+    """Resamples each image through its own matrix, with black outside."""
+    _, _, height, width = images.shape
+    xs, ys = (
+        torch.linspace(1 / side - 1, 1 - 1 / side, side, dtype=images.dtype, device=images.device)
+        for side in (width, height)
+    )
+    from_x, from_y, offset = matrices[..., None, None].unbind(2)
+    maps = torch.addcmul(torch.addcmul(offset, from_x, xs), from_y, ys[:, None])
+    # warp_affine would spend forty operators on converting and inverting the matrices.
+    return remap(images, maps[:, 0], maps[:, 1], align_corners=False, normalized_coordinates=True)
