@@ -3,20 +3,22 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from vita_aug import Recipe, Source
+from vita_aug import Difference, Recipe, Source
 from vita_aug.attacks.gradient import PAPER_GRADIENT_ATTACKS
 
 WEAK = Source.WEAK | Source.OWN_WEAK
-OWN = {Source.WEAK: Source.OWN_WEAK, Source.ADVERSARIAL: Source.OWN_ADVERSARIAL}
 
 
 def no_transfer(recipe: Recipe) -> Recipe:
     """Every image keeps its own differences. The attack is one live step of FGSM."""
-    stages = tuple(
-        tuple(replace(kind, source=OWN.get(kind.source, kind.source)) for kind in stage)
-        for stage in recipe.without(Source.IMAGE).stages
-    )
+    stages = tuple(tuple(map(no_transfer_of, stage)) for stage in recipe.stages)
     return replace(recipe, stages=stages, attacks=(PAPER_GRADIENT_ATTACKS["fgsm"],))
+
+
+def no_transfer_of(kind: Difference) -> Difference:
+    if kind.source == Source.ADVERSARIAL:
+        return replace(kind, source=Source.OWN_ADVERSARIAL)
+    return replace(kind, kept=1)
 
 
 def only_translated(recipe: Recipe) -> Recipe:
@@ -28,7 +30,6 @@ ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
     "no-translator": lambda recipe: recipe.without(Source.TRANSLATED),
     "no-weak": lambda recipe: recipe.without(WEAK),
     "no-adversarial": lambda recipe: recipe.without(Source.ADVERSARIAL),
-    "no-image": lambda recipe: recipe.without(Source.IMAGE),
     "no-differences": lambda recipe: replace(recipe, stages=()),
     "only-weak": lambda recipe: recipe.without(~WEAK),
     "only-adversarial": lambda recipe: recipe.without(~Source.ADVERSARIAL),

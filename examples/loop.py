@@ -1,5 +1,6 @@
 """The one training loop behind every example and benchmark."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +17,18 @@ from baselines import Method
 from image_sets import Batch, ImageSet
 from schedules import Schedule, build_optimiser
 from vita_aug.checkpoints import load_checkpoint, save_checkpoint
-from vita_aug.precision import fast_autocast, fast_dtype
+from vita_aug.precision import default_device, fast_autocast, fast_dtype
+
+
+def join_ranks() -> torch.device:
+    """This process's device. Under torchrun it also joins the process group."""
+    device = default_device()
+    if "LOCAL_RANK" in os.environ:
+        if device.type != "cpu":
+            device = torch.device(device.type, int(os.environ["LOCAL_RANK"]))
+            torch.accelerator.set_device_index(device)
+        dist.init_process_group(dist.get_default_backend_for_device(device))
+    return device
 
 
 class Learner:

@@ -5,7 +5,6 @@ On several devices: torchrun --nproc-per-node N examples/train.py ...
 
 import argparse
 import json
-import os
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,11 +17,10 @@ from ablations import ABLATIONS
 from baselines import BASELINES, Method
 from classifiers import CLASSIFIERS, build_classifier
 from image_sets import in_batches, load_splits
-from loop import fit
+from loop import fit, join_ranks
 from schedules import SCHEDULES
 from vita_aug import RECIPES, MultiSourceBatch, VitaTransform
 from vita_aug.evaluation import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS, error_rate, evaluate
-from vita_aug.precision import default_device
 from vita_method import Vita
 
 TRANSFORMS = {"vita": MultiSourceBatch, "vita-transform": VitaTransform}
@@ -74,17 +72,7 @@ def build_method(args: argparse.Namespace, model: nn.Module, classes: int) -> Me
     return Vita(kind(args.translator, model=attacked, recipe=recipe))
 
 
-def join_ranks() -> torch.device:
-    device = default_device()
-    if "LOCAL_RANK" in os.environ:
-        if device.type != "cpu":
-            device = torch.device(device.type, int(os.environ["LOCAL_RANK"]))
-            torch.accelerator.set_device_index(device)
-        dist.init_process_group(dist.get_default_backend_for_device(device))
-    return device
-
-
-def main(argv: list[str] | None = None) -> None:
+def main(argv: list[str] | None = None) -> dict:
     args = parse_arguments(argv)
     device = join_ranks()
     splits = load_splits(args.data, args.size, args.out / "data")
@@ -110,7 +98,7 @@ def main(argv: list[str] | None = None) -> None:
         rank = dist.get_rank()
         dist.destroy_process_group()
         if rank:
-            return
+            return {}
 
     clean = error_rate(model, in_batches(splits.test))
     result = {"method": name, "seed": args.seed, "seconds": round(seconds), "clean": clean}
@@ -124,6 +112,7 @@ def main(argv: list[str] | None = None) -> None:
     path = folder / ("validation.json" if args.validation else "result.json")
     path.write_text(json.dumps(result) + "\n")
     print(f"Wrote {path}")
+    return result
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def test_l2_attacks_follow_the_weights(name):
 
 def test_carlini_wagner_finds_the_nearest_boundary():
     model = Linear()
-    found = attack("carlini-wagner", model, X, ZEROS, steps=100)
+    found = attack("carlini-wagner", model, X, ZEROS, steps=200, learning_rate=0.002)
     shortest = (0.1 - model(X)[:, 1]) / DIRECTION.norm()
     assert (model(found)[:, 1] >= 0.1 - 1e-4).all()
     assert ((found - X).flatten(1).norm(dim=1) / shortest).max() < 1.1

@@ -25,7 +25,7 @@ def warped(images, **values):
     ("ours", "theirs"),
     [
         ({}, {}),
-        ({"degrees": 5, "scale": 0.95}, {"angle": -5, "scale": 0.95}),
+        ({"radians": math.radians(5), "scale": 0.95}, {"angle": -5, "scale": 0.95}),
         ({"shear_x": math.tan(math.radians(8))}, {"shear": [8, 0]}),
         ({"shear_y": math.tan(math.radians(8))}, {"shear": [0, 8]}),
         ({"shift_x": 0.05, "shift_y": -0.1}, {"translate": [3, -4]}),

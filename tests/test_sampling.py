@@ -31,10 +31,13 @@ def test_every_image_gets_another_images_difference(count):
         assert len(donors.unique()) == count
 
 
-def test_a_step_toward_another_image():
-    x = gentle(2)
-    stepped = only(Difference(Source.IMAGE, strength=(0.25, 0.25)))(x)
-    torch.testing.assert_close(stepped, 0.75 * x + 0.25 * x.flip(0))
+def test_kept_differences_stay_with_their_image():
+    x = gentle(64)
+    kind = Difference(Source.WEAK, operations=("posterize",), kept=0.75)
+    batch = MultiSourceBatch(recipe=Recipe(((kind,),), None), seed=0)(x, labels_for(x))
+    is_own = (batch.images - tones.posterize(x).repeat(3, 1, 1, 1)).abs().amax((1, 2, 3)) < 1e-6
+    assert torch.equal(is_own, batch.sources == Source.OWN_WEAK)
+    assert share_with(batch, Source.WEAK, slice(64, None)) == pytest.approx(0.25, abs=0.1)
 
 
 @pytest.mark.parametrize("source", [Source.WEAK, Source.ADVERSARIAL])

@@ -12,7 +12,9 @@ from vita_aug.translators.pairs import VicinalSet
 from vita_aug.translators.settings import TrainingSettings
 
 IMAGES = as_uint8(pictures(32, 3, 16, 16))
-SMALL = TrainingSettings(Architecture(width=8, depth=2), steps=80, batch_size=8, learning_rate=4e-3)
+SMALL = TrainingSettings(
+    Architecture(width=8, depth=2), steps=150, batch_size=8, learning_rate=2e-3
+)
 VARIANTS = {
     "pix2pix": SMALL,
     "lsgan": replace(SMALL, gan_loss="lsgan"),

@@ -111,7 +111,7 @@ class LiveAdversary:
 
     def _labels_of(self, images: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         if self.labels is not None:
-            return self.labels[rows]
+            return self.labels[rows % len(self.labels)]
         logits = self.victim.logits(images)
         return logits > 0 if self.multi_label else logits.argmax(1)
 
@@ -137,11 +137,12 @@ class LiveAdversary:
             return attack.differences(self.victim, samples, labels, draws, loss)
 
     def foreign(self, pixels: torch.Tensor, rows: torch.Tensor, draws: Draws) -> torch.Tensor:
-        if self.recipe.attack_budget is None:
-            return self._usable(self.own(pixels[rows], rows, draws, None), draws)
-        if self.store.ring is not None:
+        if self.store.ring is not None and self.recipe.attack_budget is not None:
             stored = self.store.ring[: self.store.written]
             return stored.sample((len(rows), *pixels.shape[1:]), draws)
+        rows = draws.others(rows, len(pixels))
+        if self.recipe.attack_budget is None:
+            return self._usable(self.own(pixels[rows], rows, draws, None), draws)
         # The first call cannot wait for an iterative attack.
         attack = self._attack_in_turn
         one_step = replace(attack, steps=1, step_size=attack.epsilon, random_start=False)

@@ -9,8 +9,9 @@ from torch import nn
 from torch.utils.data import get_worker_info
 
 from .attacks.victim import Victim
+from .containers import Contents, open_batch
 from .normalization import Normalization, Statistic
-from .pixels import check_images, to_pixels
+from .pixels import check_images
 from .randomness import Stream
 
 # Reading a value stalls an accelerator, and a wrong range shows in the first batches.
@@ -29,8 +30,17 @@ class Augmenter(nn.Module):
         self._stream = Stream(seed)
         self._range_checks_left = RANGE_CHECKS
 
+    def _open(self, inputs: tuple[Any, ...]) -> Contents:
+        """The checked contents of a call, with a single image as a batch of one."""
+        contents = open_batch(inputs)
+        check_images(contents.images, self.normalization)
+        if contents.images.ndim == 4:
+            return contents
+        return Contents(
+            contents.images[None], contents.labels, lambda new: contents.rebuild(new[0])
+        )
+
     def _check(self, images: torch.Tensor) -> None:
-        check_images(images, self.normalization)
         if get_worker_info() and (self._victim or images.device.type != "cpu"):
             raise RuntimeError(
                 "A DataLoader worker can use neither the live model nor a GPU. Move the transform "
@@ -42,8 +52,8 @@ class Augmenter(nn.Module):
             self._range_checks_left -= 1
 
     @contextmanager
-    def _pixels_of(self, images: torch.Tensor) -> Iterator[torch.Tensor]:
-        """Pixels to work on, shielded from the caller's autograd and autocast modes."""
+    def _working_on(self, images: torch.Tensor) -> Iterator[None]:
+        """Checks `images`, and shields the work from the caller's autograd and autocast modes."""
         self._check(images)
         with ExitStack() as modes:
             if torch.is_inference_mode_enabled():  # state made in it could not be updated later
@@ -51,7 +61,7 @@ class Augmenter(nn.Module):
             modes.enter_context(torch.no_grad())
             if torch.amp.is_autocast_available(images.device.type):
                 modes.enter_context(torch.autocast(images.device.type, enabled=False))
-            yield to_pixels(images, self.normalization)
+            yield
 
     def _stateful_parts(self) -> dict[str, Any]:
         """Objects with `state()` and `restore(state)`, by the prefix of their keys."""

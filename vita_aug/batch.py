@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from .attacks.gradient import GradientAttack
 from .core import Marks
 from .losses import jsd_loss, kl_loss, logits_of
-from .recipes import Recipe
+from .recipes import Recipe, Source
 
 Criterion = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -34,7 +34,9 @@ class Batch:
         """For each row, the `Source` flags of what went into it, as an integer."""
         flags = torch.zeros(len(self.images), dtype=torch.long, device=self.images.device)
         for rows, offset, source in self.marks:
-            flags[rows.to(flags.device) + offset] |= int(source)
+            if isinstance(source, torch.Tensor):
+                source = torch.where(source.to(flags.device), Source.OWN_WEAK, Source.WEAK)
+            flags[rows.to(flags.device) + offset] |= source
         return flags
 
     def loss(

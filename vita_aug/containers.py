@@ -21,8 +21,8 @@ SPATIAL_KEYS = frozenset(
 class Contents:
     images: torch.Tensor
     labels: torch.Tensor | None
-    rebuild: Callable[[torch.Tensor, torch.Tensor | None], Any]
-    """The user's structure again, with these images and, unless None, these labels."""
+    rebuild: Callable[[torch.Tensor], Any]
+    """The user's structure again, around new images."""
 
 
 def _is_tv_tensor(value: object) -> bool:
@@ -108,16 +108,14 @@ def open_batch(inputs: tuple[Any, ...]) -> Contents:
         image_key, label_key = 0, 1 if len(batch) > 1 else None
     else:
         images, wrap = _open_image(batch)
-        return Contents(images, None, lambda new_images, _: wrap(new_images))
+        return Contents(images, None, wrap)
 
     images, wrap = _open_image(batch[image_key])
     labels = None if label_key is None else _open_labels(batch[label_key], images)
 
-    def rebuild(new_images: torch.Tensor, new_labels: torch.Tensor | None) -> Any:
+    def rebuild(new_images: torch.Tensor) -> Any:
         items: Any = copy.copy(batch) if isinstance(batch, Mapping) else list(batch)
         items[image_key] = wrap(new_images)
-        if new_labels is not None:
-            items[label_key] = new_labels
         if isinstance(batch, Mapping):
             return items
         return getattr(type(batch), "_make", type(batch))(items)

@@ -14,15 +14,15 @@ from .recipes import Difference, Recipe, Source, Stage
 from .translators import Translator
 from .weak import weak_differences_
 
-Marks = list[tuple[torch.Tensor, int, Source]]
-"""Rows, the offset to add to them, and the source that they took."""
+Marks = list[tuple[torch.Tensor, int, Source | torch.Tensor]]
+"""Rows, an offset to add to them, and their source, or which of them kept their weak difference."""
 
 
 class Adversary(Protocol):
-    """Where adversarial differences come from. `rows` index the batch's images."""
+    """Where adversarial differences come from. `rows` index the batch, modulo its size."""
 
     def foreign(self, pixels: torch.Tensor, rows: torch.Tensor, draws: Draws) -> torch.Tensor:
-        """Perturbations fit to transfer: of the images at `rows`, or of earlier ones."""
+        """A perturbation for each of `rows` that was made for another image."""
 
     def own(
         self, samples: torch.Tensor, rows: torch.Tensor, draws: Draws, attack: GradientAttack | None
@@ -42,88 +42,97 @@ class Sampler:
     marks: Marks = field(default_factory=list)
 
     def views(self) -> torch.Tensor:
-        """Algorithm 1: row-aligned blocks of [clean], vicinal samples, then [a twin of each]."""
-        recipe, samples, count = self.recipe, self.recipe.samples, len(self.pixels)
-        drawn = samples if recipe.redraw else min(samples, 1)
+        """Algorithm 1, as row-aligned blocks: [clean], vicinal samples, [a twin of each]."""
+        recipe, count = self.recipe, len(self.pixels)
+        batch = self.pixels.repeat(recipe.views, 1, 1, 1)
+        if recipe.clean_view:  # one copy is enough
+            self.pixels = batch[:count]
+        start = count * recipe.clean_view
+        vicinal = slice(start, start + count * recipe.samples)
+        drawn = vicinal if recipe.redraw else slice(start, min(start + count, vicinal.stop))
 
-        x_all = self.pixels.repeat(drawn, 1, 1, 1)
-        for stage in recipe.stages if samples else ():
-            self._add_stage_(x_all, stage, self.draws.permutation(len(x_all)))
-        x_all.clamp_(0, 1)
-        if drawn < samples:
-            x_all = self._repeat(x_all, samples)
+        for stage in recipe.stages:  # x_aug and x_adv: x + lambda * shuffled differences
+            self._add_stage(batch, drawn, stage, self.draws.permutation(drawn.stop - start))
+        batch[drawn].clamp_(0, 1)
+        self._copy(batch, drawn, up_to=vicinal.stop)
 
-        if recipe.translation and samples:
-            self._add_stage_(x_all, (recipe.translation,), self._last_blocks_first(samples))
-            x_all.clamp_(0, 1)
+        if recipe.translation:  # x_vita: netT of those
+            self._add_stage(batch, vicinal, (recipe.translation,), self._last_blocks_first())
 
-        if recipe.clean_view:
-            self.marks = [(rows, offset + count, source) for rows, offset, source in self.marks]
-            x_all = torch.cat([self.pixels, x_all])
-        if not recipe.regularizer:
-            return x_all
+        if recipe.regularizer:  # x_reg: aug_ops or pgd_attack on x_all
+            x_all, x_reg = slice(0, vicinal.stop), slice(vicinal.stop, len(batch))
+            self._copy(batch.clamp_(0, 1), x_all, up_to=len(batch))
+            order = self.draws.permutation(x_all.stop)
+            if isinstance(recipe.regularizer, GradientAttack):
+                attacked = self.adversary.own(batch[order], order, self.draws, recipe.regularizer)
+                batch[x_reg].index_add_(0, order, attacked)
+                self.marks.append((order, x_reg.start, Source.OWN_ADVERSARIAL))
+            else:
+                self._add_stage(batch, x_reg, (recipe.regularizer,), order)
+        batch[start:].clamp_(0, 1)
+        return batch
 
-        both = self._repeat(x_all, 2)
-        x_reg = torch.arange(len(x_all), len(both), device=both.device)
-        if isinstance(recipe.regularizer, GradientAttack):
-            both[len(x_all) :] += self.adversary.own(
-                x_all, x_reg % count, self.draws, recipe.regularizer
-            )
-            self.marks.append((x_reg, 0, Source.OWN_ADVERSARIAL))
-        else:
-            self._add_stage_(both, (recipe.regularizer,), x_reg[self.draws.permutation(len(x_reg))])
-        return both.clamp_(0, 1)
+    def _copy(self, batch: torch.Tensor, block: slice, up_to: int) -> None:
+        """Fills the rows after `block` with copies of it."""
+        size, marks = block.stop - block.start, list(self.marks)
+        for start in range(block.stop, up_to, max(size, 1)):
+            batch[start : start + size] = batch[block]
+            self.marks += [(rows, at + start - block.start, source) for rows, at, source in marks]
 
-    def _repeat(self, samples: torch.Tensor, times: int) -> torch.Tensor:
-        self.marks = [
-            (rows, offset + copy * len(samples), source)
-            for copy in range(times)
-            for rows, offset, source in self.marks
-        ]
-        return samples.repeat(times, 1, 1, 1)
-
-    def _last_blocks_first(self, blocks: int) -> torch.Tensor:
-        keys = self.draws.uniform(blocks, len(self.pixels))
-        if blocks > 1:
-            keys = keys - torch.arange(blocks, device=keys.device)[:, None]
+    def _last_blocks_first(self) -> torch.Tensor:
+        keys = self.draws.uniform(self.recipe.samples, len(self.pixels))
+        if len(keys) > 1:
+            keys = keys - torch.arange(len(keys), device=keys.device)[:, None]
         return keys.flatten().argsort()
 
-    def _add_stage_(self, samples: torch.Tensor, stage: Stage, order: torch.Tensor) -> None:
+    def _add_stage(
+        self, batch: torch.Tensor, block: slice, stage: Stage, order: torch.Tensor
+    ) -> None:
+        """Shares the rows of `block` among the stage's differences, in `order`."""
+        samples = batch[block]
         parts = self.draws.split(len(order), [kind.share for kind in stage])
         for kind, part in zip(stage, parts, strict=True):
             rows = order[part]
             if not len(rows):
                 continue
-            difference = self._difference(kind, samples, rows)
+            difference, source = self._difference(kind, samples, rows)
             scale = self.draws.between(kind.strength, len(rows), 1, 1, 1)
             if kind.rms:
                 length = kind.rms * math.sqrt(difference[0].numel())
                 # The floor keeps mere rounding error from being blown up into a difference.
-                scale = scale * length / row_norms(difference).clamp(min=1e-3)
+                scale = scale * length / row_norms(difference, floor=1e-3)
             samples.index_add_(0, rows, difference.mul_(scale))
-            self.marks.append((rows, 0, kind.source))
-
-    def _donors(self, rows: torch.Tensor) -> torch.Tensor:
-        """The shuffle: for each row another image, unless the batch has only one."""
-        count = len(self.pixels)
-        return (rows + self.draws.between((1, max(count - 0.5, 1)), 1).long()) % count
+            self.marks.append((rows, block.start, source))
 
     def _difference(
         self, kind: Difference, samples: torch.Tensor, rows: torch.Tensor
-    ) -> torch.Tensor:
-        if kind.source == Source.ADVERSARIAL:
-            return self.adversary.foreign(self.pixels, self._donors(rows), self.draws)
-        if kind.source == Source.WEAK:
-            donors = self.pixels.index_select(0, self._donors(rows))
-            return weak_differences_(donors, kind.operations, self.draws)
-        own = samples.index_select(0, rows)
-        if kind.source == Source.IMAGE:
-            return self.pixels.index_select(0, self._donors(rows)).sub_(own)
-        own.clamp_(0, 1)
-        if kind.source == Source.OWN_WEAK:
-            return weak_differences_(own, kind.operations, self.draws)
-        if kind.source == Source.OWN_ADVERSARIAL:
-            return self.adversary.own(own, rows % len(self.pixels), self.draws, None)
+    ) -> tuple[torch.Tensor, Source | torch.Tensor]:
+        pixels, draws, source = self.pixels, self.draws, kind.source
+        if source == Source.ADVERSARIAL:
+            return self.adversary.foreign(pixels, rows, draws), source
+        if source == Source.WEAK:
+            donors = draws.others(rows, len(pixels))
+            sources: Source | torch.Tensor = source
+            if kind.kept:
+                sources = keeps = draws.uniform(len(rows)) < kind.kept
+                donors = torch.where(keeps, rows % len(pixels), donors)
+            return weak_differences_(
+                pixels.index_select(0, donors), kind.operations, draws
+            ), sources
+        own = samples.index_select(0, rows).clamp_(0, 1)
+        if source == Source.OWN_WEAK:
+            return weak_differences_(own, kind.operations, draws), source
+        if source == Source.OWN_ADVERSARIAL:
+            return self.adversary.own(own, rows, draws, None), source
+        return self._translate(own).sub_(own), source
+
+    def _translate(self, images: torch.Tensor) -> torch.Tensor:
         if isinstance(self.translator, Translator):
-            return self.translator.sample(own, self.draws).sub_(own)
-        return self.translator(own.clone()) - own
+            return self.translator.sample(images, self.draws)
+        translated = self.translator(images.clone())
+        if getattr(translated, "shape", None) != images.shape:
+            raise ValueError(
+                f"The translator, a {type(self.translator).__name__}, did not return images of "
+                f"shape {tuple(images.shape)}. If it is the classifier, pass it as model=."
+            )
+        return translated.clone()

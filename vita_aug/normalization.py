@@ -31,27 +31,27 @@ class Normalization:
                 "mean and std describe pixels in [0, 1], and std must be above 0; got "
                 f"mean={mean}, std={std}. If they describe 0-255, divide them by 255."
             )
-        return cls(tuple(means.tolist()), tuple(stds.tolist()))
+        if len({len(means), len(stds)} - {1}) > 1:
+            raise ValueError(f"mean={mean} and std={std} are for different numbers of channels.")
+        return cls(*(tuple(values.tolist()) for values in torch.broadcast_tensors(means, stds)))
 
     def check_channels(self, channels: int) -> None:
-        if not {len(self.mean), len(self.std)} <= {0, 1, channels}:
+        if len(self.mean) not in (0, 1, channels):
             raise ValueError(
                 f"The images have {channels} channel(s), but mean={self.mean} and std={self.std}. "
                 "Give one value, or one for each channel."
             )
 
     def _statistics(self, like: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        mean, std = (
-            torch.tensor(values, dtype=like.dtype, device="cpu").to(like.device, non_blocking=True)
-            for values in (self.mean, self.std)
-        )
-        return mean.view(-1, 1, 1), std.view(-1, 1, 1)
+        pair = torch.tensor((self.mean, self.std), dtype=like.dtype, device="cpu")
+        mean, std = pair.to(like.device, non_blocking=True)[..., None, None]
+        return mean, std
 
-    def apply(self, pixels: torch.Tensor) -> torch.Tensor:
+    def apply(self, pixels: torch.Tensor, in_place: bool = False) -> torch.Tensor:
         if not self.mean:
             return pixels
         mean, std = self._statistics(pixels)
-        return (pixels - mean).div_(std)
+        return (pixels.sub_(mean) if in_place else pixels - mean).div_(std)
 
     def undo(self, images: torch.Tensor) -> torch.Tensor:
         if not self.mean:

@@ -35,17 +35,20 @@ def check_images(images: torch.Tensor, normalization: Normalization) -> None:
 
 def to_pixels(images: torch.Tensor, normalization: Normalization) -> torch.Tensor:
     """A new contiguous tensor. uint8 is never taken to be normalised."""
-    pixels = images.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-    if images.dtype == torch.uint8:
-        return pixels.div_(255)
-    return normalization.undo(pixels).clamp_(0, 1)
+    is_uint8 = images.dtype == torch.uint8
+    pixels = images.to(torch.float32).contiguous()
+    return pixels.div_(255) if is_uint8 else normalization.undo(pixels).clamp(0, 1)
 
 
 def from_pixels_(
     pixels: torch.Tensor, like: torch.Tensor, normalization: Normalization
 ) -> torch.Tensor:
     """`pixels` in the dtype, normalisation and memory format of `like`. May overwrite them."""
-    values = pixels.mul_(255).round_() if like.dtype == torch.uint8 else normalization.apply(pixels)
+    values = (
+        pixels.mul_(255).round_()
+        if like.dtype == torch.uint8
+        else normalization.apply(pixels, in_place=True)
+    )
     is_channels_last = like.stride(1) == 1 and not like.is_contiguous()
     layout = torch.channels_last if is_channels_last else torch.contiguous_format
     return values.to(like.dtype, memory_format=layout)

@@ -23,7 +23,6 @@ def preview(
     sources = {name: Difference(Source.OWN_WEAK, operations=(name,)) for name in OPERATIONS} | {
         "another's weak\ndifference": Difference(Source.WEAK, strength=(0.5, 0.5)),
         "another's\nperturbation": Difference(Source.ADVERSARIAL, rms=0.06),
-        "step toward\nanother image": Difference(Source.IMAGE, strength=(0.3, 0.3)),
         "translator's\noutput": Difference(Source.TRANSLATED),
     }
     bare = Recipe(stages=(), translation=None)

@@ -62,6 +62,10 @@ class Draws:
     def permutation(self, count: int) -> torch.Tensor:
         return self.uniform(count).argsort()
 
+    def others(self, rows: torch.Tensor, count: int) -> torch.Tensor:
+        """The shuffle: for each of `rows`, another of `count` images, unless there is only one."""
+        return (rows + self.below(count - 1, 1)).add_(1).remainder_(count)
+
     def split(self, count: int, shares: list[float]) -> list[slice]:
         """Consecutive slices of `count` rows with these shares. Slices need no masks or syncs."""
         rounding = 0.5

@@ -17,8 +17,6 @@ class Source(enum.IntFlag):
     """The change that a weak operation makes to another image."""
     ADVERSARIAL = enum.auto()
     """A perturbation from an attack on another image."""
-    IMAGE = enum.auto()
-    """A step toward another image."""
     OWN_WEAK = enum.auto()
     """The change that a weak operation makes to this image."""
     OWN_ADVERSARIAL = enum.auto()
@@ -40,12 +38,14 @@ class Difference:
     """If set, the difference is first rescaled to this root mean square per pixel."""
     operations: tuple[str, ...] = PAPER_OPERATIONS
     """What a weak source chooses from. A name given twice is twice as likely."""
+    kept: float = 0.0
+    """For `Source.WEAK`, the chance that an image keeps its own difference, untransferred."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.source, Source) or self.source.bit_count() != 1:
             raise ValueError(f"source must be one member of Source, got {self.source!r}.")
-        if not 0 <= self.share <= 1:
-            raise ValueError(f"share must be in [0, 1], got {self.share}.")
+        if not (0 <= self.share <= 1 and 0 <= self.kept <= 1):
+            raise ValueError(f"share and kept must be in [0, 1], got {self.share}, {self.kept}.")
         low, high = self.strength
         if not -math.inf < low <= high < math.inf:
             raise ValueError(f"strength must be a finite (low, high), got {self.strength}.")
@@ -113,6 +113,21 @@ class Recipe:
         kinds = [*sum(self.stages, ()), self.translation, self.regularizer]
         return any(isinstance(kind, Difference) and kind.source == source for kind in kinds)
 
+    def for_lone_image(self) -> "Recipe":
+        """With no batch-mate, only a perturbation can be foreign, so the image always gets one.
+
+        Its strength shrinks to keep the mean energy the same.
+        """
+
+        def always_perturbed(stage: Stage) -> Stage:
+            for kind in stage:
+                if kind.source == Source.ADVERSARIAL and kind.share:
+                    low, high = (bound * math.sqrt(kind.share) for bound in kind.strength)
+                    return (replace(kind, share=1, strength=(low, high)),)
+            return stage
+
+        return replace(self, stages=tuple(map(always_perturbed, self.stages)))
+
     def without(self, source: Source) -> "Recipe":
         """This recipe less the sources in `source`. The rest of a stage takes over their share."""
         stages = []
@@ -140,13 +155,20 @@ PAPER = Recipe(
     attack_budget=None,
 )
 
+_TONE = Difference(Source.OWN_WEAK, 0.5, (0, 1), operations=("autocontrast", "equalize"))
+_WEAK = Difference(Source.WEAK, 0.75, (0, 0.55), None, (*PAPER_OPERATIONS, "solarize"), kept=0.8)
+_ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.35, (0, 1), rms=0.09)
+
 DEFAULT = Recipe(
-    stages=(
-        (Difference(Source.OWN_WEAK, 0.7, (0, 1), operations=("autocontrast", "equalize")),),
-        (Difference(Source.WEAK, 0.5, (0, 0.5)), Difference(Source.ADVERSARIAL, 0.5, (1, 2))),
-    ),
+    stages=((_TONE,), (_WEAK,), (_ADVERSARIAL,)),
     translation=Difference(Source.TRANSLATED, 0.5, (0.3, 1.3)),
-    redraw=False,
+    consistency_weight=1.0,
+)
+# Milder, because no clean view stands beside the samples.
+SINGLE_VIEW = replace(
+    DEFAULT,
+    stages=((replace(_TONE, share=0.3),), (_WEAK,), (replace(_ADVERSARIAL, share=0.3),)),
+    translation=Difference(Source.TRANSLATED, 0.25, (0.5, 1.4)),
 )
 
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)
@@ -161,6 +183,7 @@ FAT = replace(TRADES, regularizer=_FRIENDLY_PGD_10, consistency_weight=0, cross_
 
 RECIPES = {
     "default": DEFAULT,
+    "single-view": SINGLE_VIEW,
     "paper": PAPER,
     "adversarial": ADVERSARIAL,
     "trades": TRADES,

@@ -2,34 +2,37 @@
 
 import torch
 
-
-def solarize(images: torch.Tensor, threshold: float | torch.Tensor = 0.5) -> torch.Tensor:
-    inverted = 1 - images
-    return torch.where(images < threshold, images, inverted, out=inverted)
+# A histogram needs no more pixels than this to a side.
+HISTOGRAM_SIDE = 64
 
 
-def posterize(images: torch.Tensor, bits: int | torch.Tensor = 4) -> torch.Tensor:
-    step = 2 ** (8 - bits) / 255
+def solarize(images: torch.Tensor) -> torch.Tensor:
+    """Inverts the upper half of the range."""
+    return (1 - images).clamp_(max=images)
+
+
+def posterize(images: torch.Tensor) -> torch.Tensor:
+    """Keeps four bits."""
     # Half a level more, so that rounding error never drops a pixel into the band below.
-    return (images + 0.5 / 255).div_(step).floor_().mul_(step)
-
-
-def _stretch(images: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-    """Scales each channel of `values` to span [0, 1]. A flat one keeps what `images` has."""
-    low = values.amin((2, 3), keepdim=True)
-    span = values.amax((2, 3), keepdim=True) - low
-    stretched = (values - low).div_(span)
-    return torch.where(span > 0.5 / 255, stretched, images, out=stretched)
+    return (images + 0.5 / 255).mul_(255 / 16).floor_().mul_(16 / 255)
 
 
 def autocontrast(images: torch.Tensor) -> torch.Tensor:
-    return _stretch(images, images)
+    """Stretches each channel to span [0, 1], unless it is flat."""
+    low = images.amin((2, 3), keepdim=True)
+    span = images.amax((2, 3), keepdim=True) - low
+    is_flat = span < 0.5 / 255
+    return (images - low.masked_fill_(is_flat, 0)).div_(span.masked_fill_(is_flat, 1))
 
 
 def equalize(images: torch.Tensor) -> torch.Tensor:
-    """Replaces each pixel with the share of its channel that is darker."""
-    levels = (images * 255).round_().long().flatten(2)
-    counts = images.new_zeros(*images.shape[:2], 256)
-    counts.scatter_add_(2, levels, images.new_ones(()).expand(levels.shape))
-    darker = counts.cumsum(2) - counts
-    return _stretch(images, darker.gather(2, levels).view(images.shape))
+    """Replaces each pixel with the share of its channel that is darker, unless that is flat."""
+    levels = (images * 255).round_().long()
+    down, across = (max(side // HISTOGRAM_SIDE, 1) for side in images.shape[2:])
+    sample = levels[:, :, ::down, ::across].flatten(2)
+    counts = images.new_zeros(*images.shape[:2], 256).scatter_(2, sample, 1, reduce="add")
+    darker = counts.cumsum(2).sub_(counts)
+    below_brightest = darker.gather(2, sample.amax(2, keepdim=True))
+    identity = torch.linspace(0, 1, 256, dtype=images.dtype, device=images.device)
+    table = torch.where(below_brightest > 0, (darker / below_brightest).clamp_(max=1), identity)
+    return table.gather(2, levels.flatten(2)).view(images.shape)

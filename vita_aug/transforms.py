@@ -11,10 +11,10 @@ from .adversaries import LiveAdversary, RenewingStore, StoredAdversary
 from .attacks.gradient import GradientAttack
 from .augmenter import Augmenter
 from .batch import Batch
-from .containers import open_batch
 from .core import Marks, Sampler
 from .normalization import Statistic
-from .pixels import from_pixels_
+from .perturbations import Perturbations
+from .pixels import from_pixels_, to_pixels
 from .precision import fast_dtype
 from .recipes import RECIPES, Recipe, Source
 from .translators.placement import Placement
@@ -63,32 +63,38 @@ class _Vita(Augmenter):
         self, images: torch.Tensor, labels: torch.Tensor | None, recipe: Recipe
     ) -> tuple[torch.Tensor, Marks]:
         """The views of a batch in its own dtype and normalisation, and what went into them."""
-        if len(images) == 1 and recipe.uses(Source.ADVERSARIAL):
-            recipe = recipe.without(Source.WEAK | Source.IMAGE)  # there is no other image
-        with self._pixels_of(images) as pixels:
-            if not len(pixels):
+        recipe = recipe.for_lone_image() if len(images) == 1 else recipe
+        with self._working_on(images):
+            if not len(images):
                 return images.clone(), []
-            device = pixels.device
-            draws = self._stream.draws(len(pixels) * recipe.views, device)
-            translator, perturbations = self._placement.ready_for(pixels)
-            live = None
-            if self._victim:
-                self._store.move_to(device)
-                victim = replace(self._victim, autocast=fast_dtype(device))
-                labels = None if labels is None else labels.to(device)
-                live = LiveAdversary(
-                    victim, labels, recipe, self._store, perturbations, self.multi_label
-                )
+            draws = self._stream.draws(len(images) * recipe.views, images.device)
+            translator, stored = self._placement.ready_for(images)
+            live = self._live_adversary(images.device, labels, recipe, stored)
+            adversary = live or StoredAdversary(stored)
             sampler = Sampler(
-                pixels, recipe, translator, live or StoredAdversary(perturbations), draws
+                to_pixels(images, self.normalization), recipe, translator, adversary, draws
             )
             views = sampler.views()
             if live and recipe.uses(Source.ADVERSARIAL):
-                live.renew(pixels, draws)
+                live.renew(sampler.pixels, draws)
             views = from_pixels_(views, images, self.normalization)
             if recipe.clean_view:  # exactly as it came, not after a round trip
                 views[: len(images)] = images
             return views, sampler.marks
+
+    def _live_adversary(
+        self,
+        device: torch.device,
+        labels: torch.Tensor | None,
+        recipe: Recipe,
+        stored: Perturbations,
+    ) -> LiveAdversary | None:
+        if self._victim is None:
+            return None
+        self._store.move_to(device)
+        victim = replace(self._victim, autocast=fast_dtype(device))
+        labels = None if labels is None else labels.to(device)
+        return LiveAdversary(victim, labels, recipe, self._store, stored, self.multi_label)
 
     def _stateful_parts(self) -> dict[str, Any]:
         return {**super()._stateful_parts(), "store.": self._store}
@@ -107,6 +113,10 @@ class VitaTransform(_Vita):
     returns its input.
     """
 
+    @classmethod
+    def recipe_named(cls, name: str) -> Recipe:
+        return super().recipe_named("single-view" if name == "default" else name)
+
     def _check_recipe(self) -> None:
         if isinstance(self.recipe.regularizer, GradientAttack):
             raise ValueError("Adversarial training needs its own loss: use MultiSourceBatch.")
@@ -115,12 +125,10 @@ class VitaTransform(_Vita):
     def forward(self, *inputs: Any) -> Any:
         if not self.training and inputs:
             return inputs[0] if len(inputs) == 1 else inputs
-        contents = open_batch(inputs)
-        single = contents.images.ndim == 3
-        images = contents.images[None] if single else contents.images
+        contents = self._open(inputs)
         recipe = replace(self.recipe, samples=1, clean_view=False, regularizer=None)
-        samples, _ = self._views(images, contents.labels, recipe)
-        return contents.rebuild(samples[0] if single else samples, None)
+        samples, _ = self._views(contents.images, contents.labels, recipe)
+        return contents.rebuild(samples)
 
 
 class MultiSourceBatch(_Vita):
@@ -131,14 +139,13 @@ class MultiSourceBatch(_Vita):
     """
 
     def forward(self, *inputs: Any) -> Batch:
-        contents = open_batch(inputs)
+        contents = self._open(inputs)
         images, labels = contents.images, contents.labels
         if labels is None:
             raise ValueError(
                 "MultiSourceBatch needs numeric labels: call it as multi(images, labels), or put "
                 "them in the dict under 'labels'."
             )
-        images = images[None] if images.ndim == 3 else images
         if not self.training:
             return Batch(images, labels, 1, self.recipe, self.multi_label)
         views, marks = self._views(images, labels, self.recipe)

@@ -12,7 +12,7 @@ Range = tuple[float, float]
 class Warp:
     """The ranges that an affine map's parameters are drawn from."""
 
-    degrees: Range = (0, 0)
+    radians: Range = (0, 0)
     shear_x: Range = (0, 0)
     """Horizontal displacement per pixel of height."""
     shear_y: Range = (0, 0)
@@ -38,15 +38,18 @@ def affine_matrices(parameters: torch.Tensor, height: int, width: int) -> torch.
 
     `parameters` has a column for each field of `Warp`.
     """
-    degrees, shear_x, shear_y, scale, stretch = parameters[:, :5].unbind(1)
-    angle = degrees.deg2rad()
+    angle, shear_x, shear_y, scale, stretch = parameters[:, :5].unbind(1)
     cos, sin = angle.cos(), angle.sin()
-    window = torch.stack([-1 - stretch, stretch - 1], 1)
-    window = scale[:, None] ** window
-    x_from_y, y_from_x = (shear_x - sin) * (height / width), (shear_y + sin) * (width / height)
-    linear = torch.stack([cos, x_from_y, y_from_x, cos], 1).view(-1, 2, 2) * window[..., None]
-    offset = torch.add(parameters[:, 7:9] * (1 - window), parameters[:, 5:7], alpha=-2)
-    return torch.cat([linear, offset[..., None]], 2)
+    x_from_y, y_from_x = shear_x - sin, shear_y + sin
+    if height != width:
+        x_from_y, y_from_x = x_from_y * (height / width), y_from_x * (width / height)
+    widening = scale**stretch
+    zoom = torch.stack([scale * widening, scale / widening], 1)
+    pan, shift = parameters[:, 7:9], parameters[:, 5:7]
+    # Shifted by -2 x `shift`, and panned by a fraction of the slack, 1 - 1 / zoom.
+    offset = torch.add(pan, shift, alpha=-2).mul_(zoom).sub_(pan)
+    entries = [cos, x_from_y, offset[:, 0], y_from_x, cos, offset[:, 1]]
+    return torch.stack(entries, 1).view(-1, 2, 3) / zoom[..., None]
 
 
 def warp(images: torch.Tensor, matrices: torch.Tensor) -> torch.Tensor:

@@ -15,7 +15,7 @@ _ANY = (-1, 1)
 
 # An operation with two variants picks one for each image.
 WARPS: dict[str, tuple[Warp] | tuple[Warp, Warp]] = {
-    "rotate": (Warp(degrees=(-5, 5), scale=_SHRINK),),
+    "rotate": (Warp(radians=(-math.radians(5), math.radians(5)), scale=_SHRINK),),
     "shear": (Warp(shear_x=_SLANT, scale=_SHRINK), Warp(shear_y=_SLANT, scale=_SHRINK)),
     "translate": (Warp(shift_x=(-0.05, 0.05), shift_y=(-0.05, 0.05), scale=_SHRINK),),
     "crop": (Warp(scale=(0.85**-0.5, 0.8**-0.5), stretch=_ANY, pan_x=_ANY, pan_y=_ANY),),
@@ -50,8 +50,8 @@ def weak_differences_(
     Operations take consecutive rows, so the caller passes the rows in a random order.
     """
     warps = [name for name in operations if name in WARPS]
-    others = [name for name in operations if name not in WARPS]
-    shares = [len(warps) / len(operations)] + [1 / len(operations)] * len(others)
+    others = [name for name in TONES if name in operations]
+    shares = [count / len(operations) for count in (len(warps), *map(operations.count, others))]
     for name, rows in zip([None, *others], draws.split(len(images), shares), strict=True):
         part = images[rows]
         if len(part):

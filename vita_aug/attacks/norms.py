@@ -7,10 +7,10 @@ import torch
 from ..randomness import Draws
 
 
-def row_norms(rows: torch.Tensor, order: float = 2) -> torch.Tensor:
+def row_norms(rows: torch.Tensor, order: float = 2, floor: float = 1e-30) -> torch.Tensor:
     """Each row's norm, shaped to divide it by, and never zero."""
     axes = tuple(range(1, rows.ndim))
-    return torch.linalg.vector_norm(rows, order, axes, keepdim=True).clamp(min=1e-30)
+    return torch.linalg.vector_norm(rows, order, axes, keepdim=True).clamp(min=floor)
 
 
 class Linf:

@@ -45,15 +45,24 @@ class Upsample(nn.Module):
     def __init__(self, inputs: int, outputs: int, factor: int) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs * factor**2, 2, padding=1)
-        self.factor = factor
+        self.outputs, self.factor = outputs, factor
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         rim = self.factor // 2
-        return F.pixel_shuffle(self.conv(features), self.factor)[:, :, rim:-rim, rim:-rim]
+        packed = self.conv(features)
+        if self.outputs > 3:
+            return F.pixel_shuffle(packed, self.factor)[:, :, rim:-rim, rim:-rim]
+        # The same shuffle, but straight into planes, which is how images leave.
+        phases = packed.unflatten(1, (self.outputs, self.factor, self.factor))
+        return phases.permute(0, 1, 4, 2, 5, 3).flatten(4).flatten(2, 3)[:, :, rim:-rim, rim:-rim]
 
 
 def _code_layer(architecture: Architecture, channels: int) -> nn.Module | None:
-    return nn.Linear(architecture.latent, channels) if architecture.latent else None
+    if not architecture.latent:
+        return None
+    layer = nn.Linear(architecture.latent, channels, bias=False)
+    nn.init.normal_(layer.weight, std=0.01)  # at the usual size, the code drowns the image
+    return layer
 
 
 def _activate(
@@ -92,7 +101,7 @@ class UNet(nn.Module):
         for up in self.up:
             features = up(features)
             if skips:
-                features = torch.cat([features.relu(), skips.pop()], 1)
+                features = torch.cat([features.relu_(), skips.pop()], 1)
         return features
 
 

@@ -63,9 +63,9 @@ def write_translator(translator: Translator, folder: Path) -> None:
 def check_destination(folder: Path) -> None:
     """A classifier's folder, or a project's, has files of the same names."""
     present = [name for name in (CONFIG, WEIGHTS, CARD, PREVIEW) if (folder / name).exists()]
-    if present and not (
-        CONFIG in present and b'"format_version"' in (folder / CONFIG).read_bytes()
-    ):
+    # Without NUL bytes, UTF-16 reads as ASCII does.
+    config = (folder / CONFIG).read_bytes().replace(b"\0", b"") if CONFIG in present else b""
+    if present and b'"format_version"' not in config:
         raise FileExistsError(
             f"{folder} has a {present[0]} that is not a translator's, and saving would overwrite "
             "it. Choose another folder."

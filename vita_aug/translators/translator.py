@@ -34,7 +34,7 @@ class Translator(nn.Module):
         _, channels, height, width = images.shape
         dtype = next(self.network.parameters()).dtype
         rgb = images.expand(-1, 3, -1, -1)
-        centred = rgb.to(dtype, memory_format=torch.channels_last, copy=True).sub_(0.5)
+        centred = (rgb.to(dtype) - 0.5).contiguous(memory_format=torch.channels_last)
         right, below = -width % self.network.multiple, -height % self.network.multiple
         if right or below:
             centred = F.pad(centred, (0, right, 0, below), mode="replicate")

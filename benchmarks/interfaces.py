@@ -1,0 +1,97 @@
+"""Times everything else that users call, each beside a peer or the least that it could cost."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from speed import AUGMIX, batch, build_classifier, per_image
+from timing import describe_machine, print_table, seconds_per_call
+from timm.loss import JsdCrossEntropy
+from torch.nn import functional as F
+from torch.utils.data import default_collate
+from torchvision.transforms.v2 import functional as TF
+
+from vita_aug import VitaTransform, jsd_loss, load_translator
+from vita_aug.evaluation import TEST_CORRUPTIONS, evaluate
+from vita_aug.translators.pairs import VicinalSet
+from vita_aug.translators.settings import TrainingSettings
+from vita_aug.translators.training import train_translator
+
+FIRST_CALL = "import torch; x = torch.zeros(8, 3, 32, 32).byte(); "
+
+
+def in_new_process(code: str):
+    return partial(subprocess.run, [sys.executable, "-c", code], check=True)
+
+
+def start_up():
+    peer = "from torchvision.transforms import v2"
+    yield "import, beside torchvision's", in_new_process("import vita_aug"), in_new_process(peer)
+    yield (
+        "import and first call, beside AugMix",
+        in_new_process(FIRST_CALL + "import vita_aug; vita_aug.VitaTransform()(x)"),
+        in_new_process(FIRST_CALL + peer + "; v2.AugMix()(x)"),
+    )
+
+
+def small_calls():
+    vita = VitaTransform()
+    for height, width in ((32, 32), (200, 240)):
+        x, y = batch(48, height, width)
+        size, samples = f"{height}x{width}", list(zip(x, y.tolist(), strict=True))
+        yield f"one {size} tensor, beside AugMix", partial(vita, x[0]), partial(AUGMIX, x[0])
+        image = TF.to_pil_image(x[0])
+        yield f"one {size} PIL image, beside AugMix", partial(vita, image), partial(AUGMIX, image)
+        yield (
+            f"a `collate_fn` on 48 of {size}, beside AugMix",
+            lambda samples=samples: vita(default_collate(samples)),
+            lambda samples=samples: per_image(AUGMIX, default_collate(samples)[0]),
+        )
+
+
+def losses():
+    for count in (32, 1024):
+        logits = torch.randn(3 * count, 1000, requires_grad=True)
+        labels, peer = torch.randint(1000, (count,)), JsdCrossEntropy(3, smoothing=0)
+
+        def ours(logits=logits, labels=labels):
+            views = logits.chunk(3)
+            (F.cross_entropy(views[0], labels) + 12 * jsd_loss(*views)).backward()
+
+        def theirs(logits=logits, labels=labels, peer=peer):
+            peer(logits, labels).backward()
+
+        yield f"`jsd_loss` and its gradient on {count} x 1,000, beside timm's", ours, theirs
+
+
+def long_jobs():
+    model, (x, y) = build_classifier("pilot", 10).eval(), batch(640, 32, 32)
+    data = VicinalSet(x, load_translator("unet.cifar10").perturbations)
+    yield (
+        "20 steps of translator training, beside 20 of the pilot classifier",
+        partial(train_translator, data, TrainingSettings(steps=20), device=torch.device("cpu")),
+        lambda: [model(part / 255).sum().backward() for part in x.split(32)],
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "labels.npy"), y.numpy())
+        np.save(Path(folder, f"{TEST_CORRUPTIONS[0]}.npy"), x.permute(0, 2, 3, 1).numpy())
+        yield (
+            "`evaluate`, beside the model's forward passes alone",
+            partial(evaluate, model, folder, corruptions=TEST_CORRUPTIONS[:1]),
+            torch.no_grad()(lambda: [model(part / 255) for part in x.split(128)]),
+        )
+
+
+if __name__ == "__main__":
+    print(describe_machine(torch.device("cpu"), ["torch", "torchvision", "timm"]))
+    rows = []
+    for cases in (start_up, small_calls, losses, long_jobs):
+        for name, ours, peer in cases():
+            times = seconds_per_call({"ours": ours, "peer": peer}, rounds=3)
+            ratio = times["ours"] / times["peer"]
+            rows.append([name, *(f"{time * 1e3:,.2f}" for time in times.values()), f"{ratio:.2f}"])
+    print_table("Milliseconds on the CPU", ["", "ours", "peer", "ours / peer"], rows)

@@ -1,0 +1,78 @@
+"""What makes a call cheap on an accelerator, shown without one."""
+
+import pytest
+import torch
+
+from helpers import MEAN, STD, as_uint8, classifier, images_of, labels_for, normalised, pictures
+from operators import Dispatched
+from vita_aug import MultiSourceBatch, VitaTransform, load_translator, precision
+from vita_aug.adversaries import StoredAdversary
+from vita_aug.augmenter import RANGE_CHECKS
+from vita_aug.core import Sampler
+from vita_aug.randomness import Stream
+
+pytestmark = pytest.mark.parametrize("kind", [VitaTransform, MultiSourceBatch])
+READS_BACK = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "equal"}
+
+
+def steady_call(transform, x):
+    y = labels_for(x)
+    for _ in range(RANGE_CHECKS):
+        transform(x[:16], y[:16])
+    with Dispatched() as dispatched:
+        transform(x, y)
+    return dispatched
+
+
+@pytest.mark.parametrize("prepare", [as_uint8, normalised])
+def test_few_operators_at_any_batch_size(kind, prepare, device):
+    small, large = (
+        steady_call(kind(mean=MEAN, std=STD), prepare(pictures(count)).to(device)).names
+        for count in (16, 256)
+    )
+    assert small == large
+    assert small.total() <= 150
+    assert not READS_BACK & set(small)
+
+
+@pytest.mark.parametrize("shape", [(128, 3, 32, 32), (16, 3, 150, 211)])
+def test_peak_memory(kind, shape):
+    x = pictures(*shape)
+    three_views_in_float32 = kind is MultiSourceBatch and precision.fast_dtype(x.device) == x.dtype
+    assert steady_call(kind(), x).peak_bytes <= (11 if three_views_in_float32 else 8) * x.nbytes
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("count", [1, 16])
+def test_it_runs_where_there_are_no_values(kind, live, count):
+    transform = kind(model=classifier().to("meta") if live else None, mean=MEAN, std=STD)
+    x = torch.empty(count, 3, 40, 50, device="meta")
+    for _ in range(3):
+        assert images_of(transform(x, labels_for(x))).is_meta
+
+
+def test_the_core_compiles_to_one_graph(kind):
+    translator, x = load_translator("unet.cifar10"), pictures(16)
+    adversary, recipe = StoredAdversary(translator.perturbations), kind.recipe_named("default")
+
+    def core(pixels, draws):
+        return Sampler(pixels, recipe, translator, adversary, draws).views()
+
+    torch.compiler.reset()
+    compiled = torch.compile(core, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(*(run(x, Stream(0).draws(64, x.device)) for run in (compiled, core)))
+
+
+def test_half_precision_is_never_emulated(kind, monkeypatch):
+    seen, model, x = set(), classifier(), pictures()
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    precision.fast_dtype.cache_clear()
+    hook = torch.nn.modules.module.register_module_forward_hook(
+        lambda _, __, output: seen.add(getattr(output, "dtype", torch.float32))
+    )
+    try:
+        kind(model=model)(x, labels_for(x))
+    finally:
+        hook.remove()
+        precision.fast_dtype.cache_clear()
+    assert seen == {torch.float32}

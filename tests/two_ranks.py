@@ -1,0 +1,30 @@
+"""Run by torchrun, from test_stacks.py."""
+
+import torch
+from torch import distributed as dist
+from torch.utils.data import DataLoader
+
+import with_ddp
+from helpers import pictures
+from vita_aug import VitaTransform
+
+
+def same_on_both_ranks(tensor):
+    both = [None, None]
+    dist.all_gather_object(both, tensor.cpu())
+    return torch.equal(*both)
+
+
+if __name__ == "__main__":
+    model, multi = with_ddp.main()
+    assert all(same_on_both_ranks(weight.detach()) for weight in model.parameters())
+    for seed in (None, 0):
+        torch.manual_seed(0)
+        transform = VitaTransform(seed=seed)
+        assert not same_on_both_ranks(transform(pictures()))
+        (in_worker,) = DataLoader([pictures()], None, num_workers=1, collate_fn=transform)
+        assert not same_on_both_ranks(in_worker)
+    if dist.get_rank() == 0:  # a collective in the attack would leave this waiting
+        multi(pictures(), torch.zeros(8, dtype=torch.long))
+    dist.barrier()
+    dist.destroy_process_group()
