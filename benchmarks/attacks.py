@@ -10,11 +10,11 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
 
 import foolbox
 import torch
-from classifiers import build_classifier
 from foolbox import attacks as peers
+
+from classifiers import build_classifier
 from image_sets import load_splits
 from timing import describe_machine, print_table
-
 from vita_aug.attacks import PAPER_ATTACKS, Attack, CarliniWagner, GradientAttack, attack
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from speed import AUGMIX, batch, build_classifier, per_image
-from timing import describe_machine, print_table, seconds_per_call
 from timm.loss import JsdCrossEntropy
 from torch.nn import functional as F
 from torch.utils.data import default_collate
 from torchvision.transforms.v2 import functional as TF
 
+from speed import AUGMIX, batch, build_classifier, per_image
+from timing import describe_machine, print_table, seconds_per_call
 from vita_aug import VitaTransform, jsd_loss, load_translator
 from vita_aug.evaluation import TEST_CORRUPTIONS, evaluate
 from vita_aug.translators.pairs import VicinalSet

@@ -13,7 +13,6 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
 
 import train
 from timing import print_table
-
 from vita_aug.evaluation import Report, save_chart
 
 RESULTS = Path(__file__).parent / "results" / "pilot.jsonl"

@@ -61,9 +61,9 @@ def only(difference, **options):
     return VitaTransform(recipe=Recipe(((difference,),), None), seed=0, **options)
 
 
-def write_image_folder(folder, count=12, size=32):
+def write_image_folder(folder, count=12, size=32, classes=2):
     for index, image in enumerate(as_uint8(pictures(count, 3, size, size))):
-        path = folder / f"class{index % 2}" / f"{index}.png"
+        path = folder / f"class{index % classes}" / f"{index}.png"
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image.permute(1, 2, 0).numpy()).save(path)
     return folder

@@ -29,7 +29,8 @@ class Linear(nn.Module):
 
 @pytest.mark.parametrize("name", ["fgsm", "bim-linf", "momentum", "pgd-linf"])
 def test_linf_attacks_reach_the_best_corner(name, device):
-    settings = {"steps": 61} if name == "pgd-linf" else {}  # from the far corner, 40 fall short
+    # From the far corner, the paper's steps fall short.
+    settings = {"step_size": 0.002} if name == "pgd-linf" else {}
     found = attack(name, Linear().to(device), X.to(device), ZEROS, **settings).cpu() - X
     torch.testing.assert_close(found, PAPER_ATTACKS[name].epsilon * DIRECTION.sign().expand_as(X))
 
@@ -71,6 +72,12 @@ def test_labels_may_be_targets_soft_or_absent(name):
         torch.testing.assert_close(found, expected)
 
 
+@pytest.mark.parametrize(("name", "steps"), [("fgsm", 1), ("bim-linf", 5)])
+def test_a_larger_budget_is_used_up(name, steps):
+    found = attack(name, Linear(), X, ZEROS, epsilon=0.2, steps=steps) - X
+    torch.testing.assert_close(found, 0.2 * DIRECTION.sign().expand_as(X))
+
+
 def test_a_custom_loss_sets_the_direction():
     found = attack("fgsm", Linear(), X, ZEROS, loss=lambda logits, _: -logits[:, 1])
     torch.testing.assert_close(found - X, -0.05 * DIRECTION.sign().expand_as(X))
@@ -109,5 +116,7 @@ def test_mistakes_are_named():
         attack("pgd", Linear(), X)
     with pytest.raises(ValueError, match="8 / 255"):
         attack("fgsm", Linear(), X, epsilon=8)
+    with pytest.raises(ValueError, match=r"labels \(6, 1\)"):
+        attack("fgsm", Linear(), X, ZEROS[:, None])
     with pytest.raises(ValueError, match="aim for"):
         attack("fgsm", Linear(), X, targeted=True)

@@ -80,8 +80,8 @@ def test_structure_dtype_and_input_are_kept(make, container, dtype, device):
     output = make(device=device)(*inputs)
 
     if isinstance(output, Batch):
-        images = output.images
-        assert torch.equal(output.labels, y.repeat(output.views))
+        images, labels = output
+        assert torch.equal(labels, y.repeat(output.views))
         assert images.shape == (4 * output.views, 3, 32, 32)
     else:
         assert type(output) is type(given)

@@ -65,7 +65,7 @@ def test_the_core_compiles_to_one_graph(kind):
 
 def test_half_precision_is_never_emulated(kind, monkeypatch):
     seen, model, x = set(), classifier(), pictures()
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     precision.fast_dtype.cache_clear()
     hook = torch.nn.modules.module.register_module_forward_hook(
         lambda _, __, output: seen.add(getattr(output, "dtype", torch.float32))

@@ -1,37 +1,13 @@
 """Both directions, with the real client against a loopback server."""
 
-import threading
-
 import pytest
 import torch
 from huggingface_hub import constants
 
-from fake_hub import TOKEN, FakeHub
 from helpers import pictures
 from vita_aug import Translator, VitaTransform, load_translator
 from vita_aug.cli import main
 from vita_aug.translators import Architecture
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    server = FakeHub()
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    settings = {
-        "ENDPOINT": server.url,
-        "HUGGINGFACE_CO_URL_TEMPLATE": server.url + "/{repo_id}/resolve/{revision}/{filename}",
-        "HF_HUB_CACHE": str(tmp_path / "cache"),
-        "HF_HUB_OFFLINE": False,
-        "HF_HUB_DISABLE_XET": True,
-        "HF_HUB_DISABLE_TELEMETRY": True,
-    }
-    for name, value in settings.items():
-        monkeypatch.setattr(constants, name, value)
-    monkeypatch.setenv("HF_TOKEN", TOKEN)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def test_push_makes_one_commit_that_loads_back(hub):

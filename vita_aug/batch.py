@@ -1,6 +1,6 @@
 """What `MultiSourceBatch` returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -28,6 +28,10 @@ class Batch:
     recipe: Recipe = field(repr=False)
     multi_label: bool = field(default=False, repr=False)
     marks: Marks = field(default_factory=list, repr=False)
+
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        """Lets `images, labels = batch` feed a loop's own loss and metrics."""
+        return iter((self.images, self.labels))
 
     @property
     def sources(self) -> torch.Tensor:

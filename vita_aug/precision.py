@@ -11,8 +11,11 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         major, _ = torch.cuda.get_device_capability(device)
         return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32
-    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
-        return torch.bfloat16
+    if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
+        # Without oneDNN, convolutions do not use those instructions.
+        has_kernels = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+        if has_kernels and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            return torch.bfloat16
     return torch.float32
 
 

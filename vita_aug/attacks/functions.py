@@ -49,6 +49,7 @@ def attack(
 
     `method` is a name in `PAPER_ATTACKS` or an attack, and `settings` replace its fields, as in
     `attack("pgd-linf", model, x, y, epsilon=8 / 255)`. Sizes are in [0, 1] pixel units.
+    Unless it is given, `step_size` follows `epsilon` and `steps`.
 
     `labels` are classes `(N,)` or probabilities `(N, classes)`; None takes the model's own
     predictions. With `targeted`, they are what the model should predict instead.
@@ -62,7 +63,10 @@ def attack(
         if method not in PAPER_ATTACKS:
             raise ValueError(f"Unknown attack {method!r}. Choose from {list(PAPER_ATTACKS)}.")
         method = PAPER_ATTACKS[method]
-    method = replace(method, **settings)
+    if isinstance(method, GradientAttack):
+        method = method.with_settings(**settings)
+    else:
+        method = replace(method, **settings)
     normalization = Normalization.of(mean, std)
     check_images(images, normalization)
     if images.ndim != 4 or (labels is not None and labels.shape[:1] != images.shape[:1]):

@@ -1,7 +1,7 @@
 """FGSM, BIM, PGD and the momentum attack, as settings of one loop."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import torch
 
@@ -40,6 +40,14 @@ class GradientAttack:
             raise ValueError(f"Sizes cannot be negative, and steps must be 1 or more: {self}.")
         if self.norm == "linf" and self.epsilon > 1:
             raise ValueError(f"epsilon is in [0, 1] pixel units, got {self.epsilon}: use 8 / 255.")
+
+    def with_settings(self, **settings: Any) -> "GradientAttack":
+        """A copy. Unless given, its step size keeps the total path in proportion to `epsilon`."""
+        changed = replace(self, **settings)
+        if "step_size" in settings or not self.epsilon:
+            return changed
+        growth = (changed.epsilon / self.epsilon) * (self.steps / changed.steps)
+        return replace(changed, step_size=self.step_size * growth)
 
     def start(self, pixels: torch.Tensor, labels: torch.Tensor, draws: Draws) -> Progress:
         difference = torch.zeros_like(pixels)

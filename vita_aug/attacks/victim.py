@@ -28,8 +28,14 @@ def classification_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Ten
     For a certain label, cross-entropy is softplus(margin). Leaving out the softplus keeps the
     direction, and the gradient of a confident model does not underflow.
     """
-    if labels.ndim == 1:
-        return class_margin(logits, labels.long(), soft=True)
+    if logits.shape[1] == 1 or labels.shape[1:] not in ((), logits.shape[1:]):
+        raise ValueError(
+            f"Expected labels (N,) or (N, classes) for two or more classes, got labels "
+            f"{tuple(labels.shape)} and logits {tuple(logits.shape)}. For yes-or-no outputs, pass "
+            "multi_label=True to a transform, or loss= to an attack."
+        )
+    if labels.ndim == 1:  # an ignored label, such as -100, may take any direction
+        return class_margin(logits, labels.long().clamp(min=0), soft=True)
     labels = labels.to(logits.dtype)
     mixed = F.cross_entropy(logits, labels, reduction="none")
     certain = (labels > 0).sum(1) == 1
