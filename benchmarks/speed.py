@@ -21,6 +21,7 @@ from operators import Dispatched
 from schedules import SCHEDULES
 from timing import describe_machine, print_table, seconds_per_call
 from vita_aug import MultiSourceBatch, VitaTransform
+from vita_aug.policies import RandomPolicy
 from vita_method import Vita
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -41,6 +42,7 @@ def throughput(shape: tuple[int, int, int]) -> dict[str, float]:
     calls = {
         "`VitaTransform()`": partial(VitaTransform(), on_device),
         "`MultiSourceBatch()`, two samples an image": partial(MultiSourceBatch(), on_device, y),
+        "`RandomPolicy()`": partial(RandomPolicy(), on_device),
         "torchvision AugMix": partial(per_image, AUGMIX, x),
         "torchvision RandAugment": partial(per_image, v2.RandAugment(), x),
         "torchvision TrivialAugment": partial(per_image, v2.TrivialAugmentWide(), x),

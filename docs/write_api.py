@@ -53,7 +53,7 @@ def describe_class(name: str, kind: type) -> list[str]:
 
 def page() -> str:
     parts = ["# API reference", "`docs/write_api.py` writes this page from the docstrings."]
-    for module in (vita_aug, vita_aug.attacks, vita_aug.evaluation):
+    for module in (vita_aug, vita_aug.attacks, vita_aug.policies, vita_aug.evaluation):
         parts += [f"## `{module.__name__}`", inspect.getdoc(module)]
         for name in module.__all__:
             target = getattr(module, name)

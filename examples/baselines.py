@@ -21,6 +21,11 @@ class Method(nn.Module):
         """Runs on uint8 batches on the CPU, in a worker if there are any."""
         return images
 
+    def begin_epoch(self, epoch: int, epochs: int) -> None:
+        for part in self.children():
+            if curriculum := getattr(part, "curriculum", None):
+                curriculum.set_progress(epoch / epochs)
+
     def forward(self, pixels: torch.Tensor, labels: torch.Tensor) -> Step:
         """The model's input, and the function that turns its logits into the loss."""
         return pixels, partial(F.cross_entropy, target=labels)

@@ -108,6 +108,9 @@ CLASSIFIERS: dict[str, Callable[[int], nn.Module]] = {
     "allconv": allconv,
     "densenet-bc-100": densenet_bc_100,
     "wrn-40-2": lambda classes: wide_resnet(classes, 40, 2),
+    "wrn-28-10": lambda classes: wide_resnet(classes, 28, 10),
+    "wrn-34-10": lambda classes: wide_resnet(classes, 34, 10),
+    "wrn-58-10": lambda classes: wide_resnet(classes, 58, 10),
     "resnext-29": resnext_29,
     "resnet-50": lambda classes: models.resnet50(num_classes=classes),
 }

@@ -110,6 +110,7 @@ def fit(
         # Seeding each epoch makes a resumed run the same as an unbroken one.
         torch.manual_seed((seed * 10_000 + epoch) * ranks + rank)
         order.set_epoch(epoch)
+        method.begin_epoch(epoch, schedule.epochs)
         start = time.perf_counter()
         progress.set_postfix(loss=learner.epoch(loader))
         seconds += time.perf_counter() - start

@@ -12,8 +12,8 @@ def one_cycle(progress: float) -> float:
     return min(progress / 0.15, (1 - progress) / 0.85)
 
 
-def constant(progress: float) -> float:
-    return 1.0
+def decays(factor: float = 1.0, *at: float) -> Callable[[float], float]:
+    return lambda progress: factor ** sum(progress >= point for point in at)
 
 
 def warm_up_and_thirds(progress: float) -> float:
@@ -35,8 +35,10 @@ class Schedule:
 
 SCHEDULES = {
     "pilot": Schedule(20, 128, 0.2, one_cycle),
-    "paper-cifar": Schedule(150, 128, 0.1, constant, reduce_on_plateau=True),
+    "paper-cifar": Schedule(150, 128, 0.1, decays(), reduce_on_plateau=True),
     "paper-imagenet": Schedule(90, 256, 0.1, warm_up_and_thirds, weight_decay=1e-4),
+    "paper-adversarial": Schedule(100, 128, 0.01, decays(0.1, 60 / 100)),
+    "policies": Schedule(200, 128, 0.1, decays(0.2, 50 / 200, 100 / 200, 140 / 200)),
 }
 
 

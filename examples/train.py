@@ -18,8 +18,10 @@ from baselines import BASELINES, Method
 from classifiers import CLASSIFIERS, build_classifier
 from image_sets import in_batches, load_splits
 from loop import fit, join_ranks
+from policy_method import POLICIES, Policy
 from schedules import SCHEDULES
-from vita_aug import RECIPES, MultiSourceBatch, VitaTransform
+from vita_aug import RECIPES, Curriculum, MultiSourceBatch, VitaTransform
+from vita_aug.curriculum import SHAPES
 from vita_aug.evaluation import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS, error_rate, evaluate
 from vita_method import Vita
 
@@ -34,21 +36,28 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--model", choices=CLASSIFIERS, default="pilot")
     add("--schedule", choices=SCHEDULES, default="pilot")
     add("--epochs", type=int, help="in place of the schedule's")
-    add("--method", choices=[*TRANSFORMS, *BASELINES], default="vita")
+    add("--method", choices=[*TRANSFORMS, *POLICIES, *BASELINES], default="vita")
     add("--recipe", choices=RECIPES, default="default")
     add("--ablate", choices=ABLATIONS, nargs="+", default=[], help="changes to the recipe")
     add("--translator", help="a name or folder; the default suits the size")
     add("--live", action="store_true", help="attack the model as it trains")
+    add("--curriculum", choices=SHAPES, default="constant")
+    add("--warm-up", type=float, default=0.0, help="the fraction of training with no augmentation")
+    add("--copies", type=int, default=1, help="a policy's batch multiplicity")
     add("--seed", type=int, default=0)
     add("--workers", type=int, default=0, help="DataLoader workers")
     add("--corrupted", type=Path, help="CIFAR-10-C, CIFAR-100-C or ImageNet-C, to score on")
     add("--validation", action="store_true", help="score only the four validation corruptions")
     add("--out", type=Path, default=Path("runs"), help="each run gets a folder in this one")
     args = parser.parse_args(argv)
-    if args.method in BASELINES and (
+    if args.method not in TRANSFORMS and (
         args.recipe != "default" or args.ablate or args.translator or args.live
     ):
         parser.error("--recipe, --ablate, --translator and --live are for VITA's methods")
+    if args.method in BASELINES and (args.curriculum != "constant" or args.warm_up):
+        parser.error("--curriculum and --warm-up are for VITA's methods and the policies")
+    if args.method not in POLICIES and args.copies != 1:
+        parser.error("--copies is for the policies")
     if args.corrupted and not args.corrupted.is_dir():
         parser.error(f"--corrupted: {args.corrupted} is not a folder")
     return args
@@ -58,18 +67,24 @@ def describe_method(args: argparse.Namespace) -> str:
     recipe = args.recipe != "default" and args.recipe
     translator = args.translator and Path(args.translator).name
     words = [args.method, recipe, *args.ablate, translator, args.live and "live"]
+    words += [args.curriculum != "constant" and args.curriculum]
+    words += [args.warm_up and f"warm{args.warm_up}", args.copies > 1 and f"x{args.copies}"]
     return "+".join(filter(None, words))
 
 
 def build_method(args: argparse.Namespace, model: nn.Module, classes: int) -> Method:
     if args.method in BASELINES:
         return BASELINES[args.method](classes)
+    is_scheduled = args.curriculum != "constant" or args.warm_up
+    curriculum = Curriculum(args.curriculum, args.warm_up) if is_scheduled else None
+    if args.method in POLICIES:
+        return Policy(POLICIES[args.method](model, copies=args.copies, curriculum=curriculum))
     kind = TRANSFORMS[args.method]
     recipe = kind.recipe_named(args.recipe)
     for name in args.ablate:
         recipe = ABLATIONS[name](recipe)
     attacked = model if args.live or recipe.needs_model else None
-    return Vita(kind(args.translator, model=attacked, recipe=recipe))
+    return Vita(kind(args.translator, model=attacked, recipe=recipe, curriculum=curriculum))
 
 
 def main(argv: list[str] | None = None) -> dict:
@@ -100,6 +115,8 @@ def main(argv: list[str] | None = None) -> dict:
         if rank:
             return {}
 
+    if isinstance(method, Policy):
+        method.plot(folder / "operations.png")
     clean = error_rate(model, in_batches(splits.test))
     result = {"method": name, "seed": args.seed, "seconds": round(seconds), "clean": clean}
     print(f"{name}: clean error {clean:.1f}%, after {seconds:.0f} s of training")

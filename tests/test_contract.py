@@ -23,7 +23,8 @@ from helpers import (
     normalised,
     pictures,
 )
-from vita_aug import Batch, MultiSourceBatch, VitaTransform
+from vita_aug import Batch, Curriculum, MultiSourceBatch, VitaTransform
+from vita_aug.policies import HardestOf, LearnedPolicy, RandomPolicy
 
 KINDS = {
     "transform": (VitaTransform, {}),
@@ -33,6 +34,9 @@ KINDS = {
     "multi-paper": (MultiSourceBatch, {"recipe": "paper"}),
     "multi-live": (MultiSourceBatch, {"model": True}),
     "multi-adversarial": (MultiSourceBatch, {"model": True, "recipe": "adversarial"}),
+    "random-policy": (RandomPolicy, {}),
+    "hardest-of": (HardestOf, {"k": 3, "model": True}),
+    "learned-policy": (LearnedPolicy, {}),
 }
 DTYPES = [torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64]
 Pair = collections.namedtuple("Pair", "image label")
@@ -55,7 +59,7 @@ def make(request):
         model = {"model": classifier(channels).to(device)} if "model" in fixed else {}
         return kind(**{"seed": 0, **fixed, **model, **options})
 
-    build.attacks = "model" in fixed
+    build.attacks, build.is_policy = "model" in fixed, issubclass(kind, RandomPolicy)
     return build
 
 
@@ -108,12 +112,14 @@ def test_shape_range_and_alignment_at_random_sizes(make, seed):
 
 
 def test_rows_stay_in_order(make):
-    x = pictures(24)
-    similarity = F.cosine_similarity(
-        call(make(), x).flatten(1)[:, None] - 0.5, x.flatten(1)[None] - 0.5, dim=2
-    )
-    in_place = similarity.argmax(1) == torch.arange(len(similarity)) % 24
-    assert in_place.float().mean() > 0.85  # a transferred solarization can outweigh an image
+    """Replacing one image changes its own rows more than it changes the others."""
+    x, hits = pictures(12), []
+    images = call(make(), x)
+    for row in range(12):
+        other = x.index_copy(0, torch.tensor([row]), pictures(1, seed=99))
+        change = (call(make(), other) - images).abs().mean((1, 2, 3)).view(-1, 12)
+        hits.append(change.argmax(1) == row)
+    assert torch.cat(hits).float().mean() > 0.9  # a transferred solarization can outweigh it
 
 
 def test_photo_size(make):
@@ -165,7 +171,9 @@ def test_overshoot_is_accepted(make):
 
 
 def test_copies_of_an_image_each_get_their_own_draw(make):
-    images = call(make(recipe="default"), pictures(1).repeat(16, 1, 1, 1))[-16:]
+    images = call(
+        make() if make.is_policy else make(recipe="default"), pictures(1).repeat(16, 1, 1, 1)
+    )[-16:]
     assert len(images.flatten(1).unique(dim=0)) >= 14  # a few may be left as they are
 
 
@@ -230,9 +238,21 @@ def test_a_parent_module_neither_trains_nor_saves_the_translator(make):
     parent.load_state_dict(older.state_dict(), strict=True)
 
 
+def test_a_curriculum_starts_with_no_change_and_is_saved(make):
+    x, curriculum = pictures(), Curriculum("rising", warm_up=0.2)
+    transform = make(curriculum=curriculum)
+    assert torch.equal(call(transform, x)[:8], x)
+    curriculum.set_progress(0.6)
+    resumed = make(curriculum=Curriculum("rising", warm_up=0.2))
+    resumed.load_state_dict(transform.state_dict())
+    assert resumed.curriculum.level == pytest.approx(0.55)
+    assert not torch.equal(call(resumed, x)[-8:], x)
+
+
 def test_repr_shows_the_settings(make):
     text = repr(make(mean=0.5, std=0.25, seed=7))
-    assert all(part in text for part in ("mean=(0.5,)", "std=(0.25,)", "seed=7", "recipe='"))
+    assert all(part in text for part in ("mean=(0.5,)", "std=(0.25,)", "seed=7"))
+    assert ("copies=1" if make.is_policy else "recipe='") in text
 
 
 @pytest.mark.parametrize("mode", ["RGB", "L"])

@@ -14,6 +14,7 @@ from baselines import BASELINES, AugMixJsd
 from classifiers import CLASSIFIERS, build_classifier
 from helpers import as_uint8, pictures, write_cifar_c
 from image_sets import flip_and_crop
+from policy_method import POLICIES
 from schedules import SCHEDULES
 from vita_aug import RECIPES
 from vita_aug.evaluation import Report
@@ -23,6 +24,8 @@ MILLIONS_OF_PARAMETERS = {
     "allconv": 1.37,
     "densenet-bc-100": 0.77,
     "wrn-40-2": 2.24,
+    "wrn-28-10": 36.5,
+    "wrn-34-10": 46.2,
     "resnext-29": 4.77,
     "resnet-50": 23.5,
 }
@@ -60,6 +63,8 @@ def test_quickstart_on_a_folder(image_folder, capsys):
     + [("--recipe", name) for name in RECIPES]
     + [("--ablate", name) for name in ABLATIONS]
     + [("--schedule", name) for name in SCHEDULES]
+    + [("--method", name, "--copies", "2", "--warm-up", "0.05") for name in POLICIES]
+    + [("--curriculum", "rise-and-fall")]
     + [("--size", "72", "--workers", "1")],
     ids=" ".join,
 )

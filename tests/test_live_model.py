@@ -12,13 +12,16 @@ from helpers import classifier, labels_for, only, pictures
 from vita_aug import RECIPES, Difference, MultiSourceBatch, Recipe, Source, VitaTransform
 from vita_aug.adversaries import STORE_BYTES
 from vita_aug.attacks import PAPER_ATTACKS, GradientAttack, attack
+from vita_aug.policies import HardestOf
 
 X = pictures() * 0.4 + 0.3
 Y = labels_for(X)
 
 
-@pytest.fixture(params=["default", "paper", "adversarial", "function"])
+@pytest.fixture(params=["default", "paper", "adversarial", "function", "hardest-of"])
 def attack_on(request):
+    if request.param == "hardest-of":
+        return lambda model: HardestOf(2, model)(X, Y)[0]
     if request.param == "function":
         return lambda model: attack("pgd-linf", model, X, Y, steps=2)
     return lambda model: MultiSourceBatch(model=model, recipe=request.param)(X, Y).images

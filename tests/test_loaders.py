@@ -1,5 +1,6 @@
 """In DataLoaders, and beside other libraries' augmentation."""
 
+import copy
 from functools import partial
 
 import pytest
@@ -8,7 +9,8 @@ from torch.utils.data import DataLoader, TensorDataset, default_collate
 from torchvision.transforms import v2
 
 from helpers import CLASSES, as_uint8, classifier, images_of, labels_for, pictures
-from vita_aug import MultiSourceBatch, VitaTransform
+from vita_aug import Curriculum, MultiSourceBatch, VitaTransform
+from vita_aug.policies import RandomPolicy
 
 COPIES = TensorDataset(as_uint8(pictures(4)).repeat(4, 1, 1, 1), torch.zeros(16, dtype=torch.long))
 
@@ -23,7 +25,7 @@ def two_epochs(transform, **options):
     return torch.stack([images_of(batch) for _ in range(2) for batch in loader])
 
 
-@pytest.mark.parametrize("kind", [VitaTransform, MultiSourceBatch])
+@pytest.mark.parametrize("kind", [VitaTransform, MultiSourceBatch, RandomPolicy])
 @pytest.mark.parametrize("seed", [None, 1])
 @pytest.mark.parametrize("persistent", [False, True])
 def test_workers_and_epochs_differ_and_one_seed_repeats_them(kind, seed, persistent):
@@ -41,6 +43,19 @@ def test_spawned_workers_draw_as_forked_ones_do():
         for context in ("fork", "spawn")
     )
     assert torch.equal(forked, spawned)
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_persistent_workers_follow_a_curriculum(context):
+    transform = copy.deepcopy(VitaTransform(curriculum=Curriculum("rising", warm_up=0.5)))
+    options = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": context}
+    loader = DataLoader(COPIES, 16, collate_fn=partial(collate, transform), **options)
+    changes = []
+    for progress in (0, 0.5, 1):
+        transform.curriculum.set_progress(progress)
+        ((images, _),) = loader
+        changes.append((images.float() - COPIES.tensors[0]).abs().mean())
+    assert 0 == changes[0] < changes[1] < changes[2] / 3
 
 
 def test_a_live_model_in_a_worker_is_refused():

@@ -1,6 +1,8 @@
 """VITA data augmentation: train image classifiers that hold up under corruption."""
 
+from . import policies
 from .batch import Batch
+from .curriculum import Curriculum
 from .losses import jsd_loss
 from .recipes import RECIPES, Difference, Recipe, Source
 from .transforms import MultiSourceBatch, VitaTransform
@@ -11,6 +13,7 @@ __version__ = "0.1.0"
 __all__ = [
     "RECIPES",
     "Batch",
+    "Curriculum",
     "Difference",
     "MultiSourceBatch",
     "Recipe",
@@ -20,4 +23,5 @@ __all__ = [
     "jsd_loss",
     "list_translators",
     "load_translator",
+    "policies",
 ]

@@ -10,6 +10,7 @@ from torch.utils.data import get_worker_info
 
 from .attacks.victim import Victim
 from .containers import Contents, open_batch
+from .curriculum import Curriculum
 from .normalization import Normalization, Statistic
 from .pixels import check_images
 from .randomness import Stream
@@ -22,13 +23,24 @@ class Augmenter(nn.Module):
     """Its state is plain tensors in `state_dict()`, and a checkpoint without them still loads."""
 
     def __init__(
-        self, model: nn.Module | None, mean: Statistic, std: Statistic, seed: int | None
+        self,
+        model: nn.Module | None,
+        mean: Statistic,
+        std: Statistic,
+        seed: int | None,
+        curriculum: Curriculum | None,
     ) -> None:
         super().__init__()
-        self.normalization = Normalization.of(mean, std)
+        if not isinstance(curriculum, Curriculum | None):
+            raise TypeError(f"curriculum must be a vita_aug.Curriculum, got {curriculum!r}.")
+        self.normalization, self.curriculum = Normalization.of(mean, std), curriculum
         self._victim = None if model is None else Victim(model, self.normalization)
         self._stream = Stream(seed)
         self._range_checks_left = RANGE_CHECKS
+
+    @property
+    def _level(self) -> float:
+        return self.curriculum.level if self.curriculum else 1.0
 
     def _open(self, inputs: tuple[Any, ...]) -> Contents:
         """The checked contents of a call, with a single image as a batch of one."""
@@ -36,9 +48,13 @@ class Augmenter(nn.Module):
         check_images(contents.images, self.normalization)
         if contents.images.ndim == 4:
             return contents
-        return Contents(
-            contents.images[None], contents.labels, lambda new: contents.rebuild(new[0])
-        )
+
+        def rebuild(new: torch.Tensor) -> Any:
+            if len(new) > 1:
+                raise ValueError("Several copies need a batch, got one image. Call it on batches.")
+            return contents.rebuild(new[0])
+
+        return Contents(contents.images[None], contents.labels, rebuild)
 
     def _check(self, images: torch.Tensor) -> None:
         if get_worker_info() and (self._victim or images.device.type != "cpu"):
@@ -65,7 +81,8 @@ class Augmenter(nn.Module):
 
     def _stateful_parts(self) -> dict[str, Any]:
         """Objects with `state()` and `restore(state)`, by the prefix of their keys."""
-        return {"random.": self._stream}
+        parts = {"random.": self._stream, "curriculum.": self.curriculum}
+        return {prefix: part for prefix, part in parts.items() if part}
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
@@ -85,5 +102,6 @@ class Augmenter(nn.Module):
             "mean": self.normalization.mean or None,
             "std": self.normalization.std or None,
             "seed": self._stream.seed,
+            **({"curriculum": self.curriculum} if self.curriculum else {}),
         }
         return ", ".join(f"{name}={value}" for name, value in settings.items())

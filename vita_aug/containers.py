@@ -22,7 +22,7 @@ class Contents:
     images: torch.Tensor
     labels: torch.Tensor | None
     rebuild: Callable[[torch.Tensor], Any]
-    """The user's structure again, around new images."""
+    """The user's structure around new images. For several blocks of them, labels are repeated."""
 
 
 def _is_tv_tensor(value: object) -> bool:
@@ -116,6 +116,10 @@ def open_batch(inputs: tuple[Any, ...]) -> Contents:
     def rebuild(new_images: torch.Tensor) -> Any:
         items: Any = copy.copy(batch) if isinstance(batch, Mapping) else list(batch)
         items[image_key] = wrap(new_images)
+        if label_key is not None and len(new_images) > len(images):
+            if labels is None:
+                raise TypeError(f"Cannot repeat labels of type {type(batch[label_key]).__name__}.")
+            items[label_key] = torch.cat([labels] * (len(new_images) // len(images)))
         if isinstance(batch, Mapping):
             return items
         return getattr(type(batch), "_make", type(batch))(items)

@@ -47,6 +47,10 @@ class Draws:
         taken = self._take(math.prod(shape))
         return self._on_device[taken].view(shape)
 
+    def uniform_on_host(self, *shape: int) -> torch.Tensor:
+        taken = self._take(math.prod(shape))
+        return self._on_host[taken].view(shape)
+
     def between(self, bounds: tuple[float, float], *shape: int) -> torch.Tensor:
         low, high = bounds
         scaled = self.uniform(*shape) * (high - low)
@@ -70,8 +74,7 @@ class Draws:
         """Consecutive slices of `count` rows with these shares. Slices need no masks or syncs."""
         rounding = 0.5
         if count < FEWEST_ROWS_ROUNDED_EVENLY and not torch.compiler.is_compiling():
-            taken = self._take(1)
-            rounding = self._on_host[taken].tolist()[0]
+            rounding = self.uniform_on_host(1).tolist()[0]
         stops = [min(int(total * count + rounding + 1e-9), count) for total in accumulate(shares)]
         return [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
 

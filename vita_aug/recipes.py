@@ -54,6 +54,10 @@ class Difference:
         if not self.operations or not set(self.operations) <= set(OPERATIONS):
             raise ValueError(f"operations must be some of {OPERATIONS}, got {self.operations!r}.")
 
+    def scaled(self, factor: float) -> "Difference":
+        low, high = self.strength
+        return replace(self, strength=(low * factor, high * factor))
+
 
 Stage = tuple[Difference, ...]
 
@@ -113,6 +117,12 @@ class Recipe:
         kinds = [*sum(self.stages, ()), self.translation, self.regularizer]
         return any(isinstance(kind, Difference) and kind.source == source for kind in kinds)
 
+    def scaled(self, factor: float) -> "Recipe":
+        """This recipe with the strengths of its stages and translation multiplied by `factor`."""
+        stages = tuple(tuple(kind.scaled(factor) for kind in stage) for stage in self.stages)
+        translation = self.translation and self.translation.scaled(factor)
+        return replace(self, stages=stages, translation=translation)
+
     def for_lone_image(self) -> "Recipe":
         """With no batch-mate, only a perturbation can be foreign, so the image always gets one.
 
@@ -122,8 +132,7 @@ class Recipe:
         def always_perturbed(stage: Stage) -> Stage:
             for kind in stage:
                 if kind.source == Source.ADVERSARIAL and kind.share:
-                    low, high = (bound * math.sqrt(kind.share) for bound in kind.strength)
-                    return (replace(kind, share=1, strength=(low, high)),)
+                    return (replace(kind, share=1).scaled(math.sqrt(kind.share)),)
             return stage
 
         return replace(self, stages=tuple(map(always_perturbed, self.stages)))

@@ -6,15 +6,17 @@ import torch
 HISTOGRAM_SIDE = 64
 
 
-def solarize(images: torch.Tensor) -> torch.Tensor:
-    """Inverts the upper half of the range."""
-    return (1 - images).clamp_(max=images)
+def solarize(images: torch.Tensor, threshold: torch.Tensor | None = None) -> torch.Tensor:
+    """Inverts the values from `threshold` up, by default the upper half of the range."""
+    if threshold is None:  # a minimum is several times cheaper than a selection
+        return (1 - images).clamp_(max=images)
+    return torch.where(images < threshold - 0.5 / 255, images, 1 - images)
 
 
-def posterize(images: torch.Tensor) -> torch.Tensor:
-    """Keeps four bits."""
+def posterize(images: torch.Tensor, bits: int | torch.Tensor = 4) -> torch.Tensor:
+    band = 2 ** (8 - bits)
     # Half a level more, so that rounding error never drops a pixel into the band below.
-    return (images + 0.5 / 255).mul_(255 / 16).floor_().mul_(16 / 255)
+    return (images + 0.5 / 255).mul_(255 / band).floor_().mul_(band / 255)
 
 
 def autocontrast(images: torch.Tensor) -> torch.Tensor:

@@ -12,6 +12,7 @@ from .attacks.gradient import GradientAttack
 from .augmenter import Augmenter
 from .batch import Batch
 from .core import Marks, Sampler
+from .curriculum import Curriculum
 from .normalization import Statistic
 from .perturbations import Perturbations
 from .pixels import from_pixels_, to_pixels
@@ -31,6 +32,7 @@ class _Vita(Augmenter):
         recipe: str | Recipe = "default",
         seed: int | None = None,
         multi_label: bool = False,
+        curriculum: Curriculum | None = None,
     ) -> None:
         """
         Args:
@@ -40,8 +42,9 @@ class _Vita(Augmenter):
             recipe: A name in `vita_aug.RECIPES`, or a `Recipe`.
             seed: Starts a private random stream. Without it, `torch.manual_seed` governs.
             multi_label: The logits are independent yes-or-no labels, for attacks and the loss.
+            curriculum: Its level scales the strength of the recipe's stages and translation.
         """
-        super().__init__(model, mean, std, seed)
+        super().__init__(model, mean, std, seed, curriculum)
         self.recipe = recipe if isinstance(recipe, Recipe) else self.recipe_named(recipe)
         self.multi_label = multi_label
         self._placement = Placement(translator)
@@ -64,6 +67,7 @@ class _Vita(Augmenter):
     ) -> tuple[torch.Tensor, Marks]:
         """The views of a batch in its own dtype and normalisation, and what went into them."""
         recipe = recipe.for_lone_image() if len(images) == 1 else recipe
+        recipe = recipe.scaled(self._level) if self.curriculum else recipe
         with self._working_on(images):
             if not len(images):
                 return images.clone(), []
