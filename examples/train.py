@@ -22,7 +22,14 @@ from policy_method import POLICIES, Policy
 from schedules import SCHEDULES
 from vita_aug import RECIPES, Curriculum, MultiSourceBatch, VitaTransform
 from vita_aug.curriculum import SHAPES
-from vita_aug.evaluation import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS, error_rate, evaluate
+from vita_aug.evaluation import (
+    TEST_CORRUPTIONS,
+    VALIDATION_CORRUPTIONS,
+    error_rate,
+    evaluate,
+    robust_accuracy,
+)
+from vita_aug.evaluation.adversarial import ATTACKS
 from vita_method import Vita
 
 TRANSFORMS = {"vita": MultiSourceBatch, "vita-transform": VitaTransform}
@@ -48,6 +55,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--workers", type=int, default=0, help="DataLoader workers")
     add("--corrupted", type=Path, help="CIFAR-10-C, CIFAR-100-C or ImageNet-C, to score on")
     add("--validation", action="store_true", help="score only the four validation corruptions")
+    add("--attacks", choices=ATTACKS, nargs="+", help="also report accuracy under these")
     add("--out", type=Path, default=Path("runs"), help="each run gets a folder in this one")
     args = parser.parse_args(argv)
     if args.method not in TRANSFORMS and (
@@ -120,6 +128,10 @@ def main(argv: list[str] | None = None) -> dict:
     clean = error_rate(model, in_batches(splits.test))
     result = {"method": name, "seed": args.seed, "seconds": round(seconds), "clean": clean}
     print(f"{name}: clean error {clean:.1f}%, after {seconds:.0f} s of training")
+    if args.attacks:
+        accuracy = robust_accuracy(model, in_batches(splits.test), attacks=args.attacks)
+        result["accuracy"] = accuracy
+        print("accuracy:", ", ".join(f"{key} {value:.1f}%" for key, value in accuracy.items()))
     if args.corrupted:
         names = VALIDATION_CORRUPTIONS if args.validation else TEST_CORRUPTIONS
         report = evaluate(model, args.corrupted, corruptions=names, workers=args.workers)

@@ -14,8 +14,10 @@ from vita_aug.evaluation import (
     compare,
     corrupt_and_evaluate,
     evaluate,
+    robust_accuracy,
     save_chart,
 )
+from vita_aug.evaluation.adversarial import ATTACKS
 from vita_aug.evaluation.sets import Corrupted
 
 
@@ -130,3 +132,16 @@ def test_own_images(tmp_path):
         Image.new("L", (50, 40), level).save(tmp_path / name / "a.png")
     report = corrupt_and_evaluate(DarkOrLight(), tmp_path, size=32, corruptions=["brightness"])
     assert (report.clean, report.errors["brightness"]) == (0, [0, 50, 50, 50, 50])
+
+
+@pytest.mark.parametrize(
+    ("name", "levels"), [*((n, [5, 20]) for n in ATTACKS[:-1]), ("autoattack", [5, 6])]
+)
+def test_robust_accuracy_counts_the_images_further_than_epsilon_from_the_boundary(name, levels):
+    model = nn.Sequential(DarkOrLight(), nn.ConstantPad1d((0, 8), -9))
+    images = (128 + torch.tensor(levels)).byte().view(2, 1, 1, 1).expand(-1, 3, 4, 4)
+    state = torch.get_rng_state()
+    accuracy = robust_accuracy(model, [(images, torch.ones(2, dtype=torch.long))], attacks=[name])
+    assert accuracy == {"natural": 100, name: 50 * sum(level > 8 for level in levels)}
+    assert model.training
+    assert torch.equal(torch.get_rng_state(), state)

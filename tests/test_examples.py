@@ -64,6 +64,7 @@ def test_quickstart_on_a_folder(image_folder, capsys):
     + [("--ablate", name) for name in ABLATIONS]
     + [("--schedule", name) for name in SCHEDULES]
     + [("--method", name, "--copies", "2", "--warm-up", "0.05") for name in POLICIES]
+    + [("--attacks", "fgsm", "cw")]
     + [("--curriculum", "rise-and-fall")]
     + [("--size", "72", "--workers", "1")],
     ids=" ".join,

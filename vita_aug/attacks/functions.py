@@ -23,7 +23,7 @@ PAPER_ATTACKS: dict[str, Attack] = {
 }
 
 
-def _hard_margin(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+def hard_margin(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     classes = labels.long() if labels.ndim == 1 else labels.argmax(1)
     return class_margin(logits, classes, soft=False)
 
@@ -81,7 +81,7 @@ def attack(
     if images.is_floating_point():
         normalization.check_range(images)
 
-    loss = loss or (classification_loss if isinstance(method, GradientAttack) else _hard_margin)
+    loss = loss or (classification_loss if isinstance(method, GradientAttack) else hard_margin)
     loss = partial(_negated, loss) if targeted else loss
     victim = Victim(model, normalization)
     with victim.borrowed(images.device):

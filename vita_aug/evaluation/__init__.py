@@ -1,5 +1,6 @@
-"""Measuring a classifier's error under corruption."""
+"""Measuring a classifier's error under corruption and attack."""
 
+from .adversarial import robust_accuracy
 from .chart import save_chart
 from .corruptions import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS
 from .report import Report, compare
@@ -13,5 +14,6 @@ __all__ = [
     "corrupt_and_evaluate",
     "error_rate",
     "evaluate",
+    "robust_accuracy",
     "save_chart",
 ]
