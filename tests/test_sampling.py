@@ -48,6 +48,13 @@ def test_rms_means_the_same_at_any_size(source, size):
     torch.testing.assert_close(change.square().mean((1, 2, 3)).sqrt(), torch.full((14,), 0.005))
 
 
+def test_a_mosaic_of_perturbations_is_evenly_strong():
+    x = torch.full((4, 3, 96, 96), 0.5)
+    change = only(Difference(Source.ADVERSARIAL, strength=(0.1, 0.1)))(x) - x
+    lengths = change.view(4, 3, 3, 32, 3, 32).square().sum((1, 3, 5)).flatten(1).sqrt()
+    torch.testing.assert_close(lengths, lengths[:, :1].expand(-1, 9), rtol=1e-3, atol=0)
+
+
 def test_a_zero_difference_is_not_blown_up():
     x = torch.full((4, 3, 32, 32), 0.25)
     assert torch.equal(only(Difference(Source.WEAK, rms=0.1, operations=("solarize",)))(x), x)

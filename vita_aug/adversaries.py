@@ -65,7 +65,7 @@ class RenewingStore:
         state = {"counts": torch.tensor([self.written, self.attacks_done, self.steps_done])}
         for part in (self.ring, self.progress):
             if part is not None:
-                state |= {name: tensor.clone() for name, tensor in vars(part).items()}
+                state |= {field.name: getattr(part, field.name).clone() for field in fields(part)}
         return state
 
     def restore(self, state: dict[str, torch.Tensor]) -> None:

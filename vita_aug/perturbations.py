@@ -1,6 +1,7 @@
 """Adversarial perturbations kept at a byte a value, and laid over images of any size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 
@@ -26,6 +27,10 @@ class Perturbations:
         """The usable rows of `differences`: a failed attack leaves a zero one."""
         every = cls.quantize(differences)
         return every[every.scales > 0]
+
+    @cached_property
+    def _level_lengths(self) -> torch.Tensor:
+        return self.levels.flatten(1).float().norm(dim=1).clamp(min=1)
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -54,5 +59,9 @@ class Perturbations:
         chosen = tiles.index_select(0, picks).view(count, down, across, *tiles.shape[1:])
         # Arranged while they are still bytes, which is a quarter of the memory traffic.
         mosaic = chosen.permute(0, 3, 1, 4, 2, 5).expand(-1, channels, -1, -1, -1, -1).contiguous()
-        values = mosaic.float().mul_(self.scales[picks].view(count, 1, down, 1, across, 1))
+        scales = self.scales[picks].view(count, 1, down, 1, across, 1)
+        if down * across > 1:  # all as strong as the first, or one attack's tiles would dominate
+            lengths = self._level_lengths[picks].view(scales.shape)
+            scales = (scales * lengths)[:, :, :1, :, :1] / lengths
+        values = mosaic.float().mul_(scales)
         return values.view(count, channels, down * tile_height, -1)[:, :, :height, :width]

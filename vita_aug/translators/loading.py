@@ -16,7 +16,7 @@ def list_translators() -> list[str]:
 
 
 def bundled_for_size(height: int, width: int) -> str:
-    return "unet.cifar10"
+    return "unet.cifar10" if min(height, width) <= LARGEST_SMALL_SIDE else "unet.photos"
 
 
 def load_translator(name: str | Path) -> Translator:
