@@ -7,7 +7,16 @@ import torch
 from torch import nn
 
 from helpers import classifier, labels_for, only, pictures
-from vita_aug import RECIPES, Difference, MultiSourceBatch, Recipe, Source, VitaTransform, tones
+from vita_aug import (
+    RECIPES,
+    Difference,
+    MultiSourceBatch,
+    Recipe,
+    Source,
+    VitaTransform,
+    core,
+    tones,
+)
 
 
 def gentle(count):
@@ -97,6 +106,14 @@ def test_sources_mark_exactly_the_rows_that_changed():
     changed = (batch.images != x.repeat(3, 1, 1, 1)).flatten(1).any(1)
     assert changed.sum() == 12
     assert torch.equal(batch.sources == Source.ADVERSARIAL, changed)
+
+
+def test_a_batch_that_is_worked_on_in_parts_gets_the_same_shares(monkeypatch):
+    monkeypatch.setattr(core, "MOST_VALUES_AT_ONCE_ON_CPU", 3 * 3 * 32 * 32)
+    x, recipe = gentle(20), Recipe((), Difference(Source.TRANSLATED, 0.5))
+    batch = MultiSourceBatch(Invert(), recipe=recipe)(x, labels_for(x))
+    torch.testing.assert_close(batch.images, torch.cat([x, x, 1 - x]))
+    assert (batch.sources == Source.TRANSLATED).sum() == 20
 
 
 def test_a_batch_of_one_gets_each_share_in_the_long_run():

@@ -14,6 +14,9 @@ from .recipes import Difference, Recipe, Source, Stage
 from .translators import Translator
 from .weak import weak_differences_
 
+# Larger temporaries miss the cache, and the allocator maps fresh pages for each of them.
+MOST_VALUES_AT_ONCE_ON_CPU = 2**21
+
 Marks = list[tuple[torch.Tensor, int, Source | torch.Tensor]]
 """Rows, an offset to add to them, and their source, or which of them kept their weak difference."""
 
@@ -89,20 +92,23 @@ class Sampler:
         self, batch: torch.Tensor, block: slice, stage: Stage, order: torch.Tensor
     ) -> None:
         """Shares the rows of `block` among the stage's differences, in `order`."""
-        samples = batch[block]
+        at_once = max(len(order), 1)
+        if batch.device.type == "cpu":
+            at_once = max(MOST_VALUES_AT_ONCE_ON_CPU // batch[0].numel(), 1)
         parts = self.draws.split(len(order), [kind.share for kind in stage])
         for kind, part in zip(stage, parts, strict=True):
-            rows = order[part]
-            if not len(rows):
-                continue
-            difference, source = self._difference(kind, samples, rows)
-            scale = self.draws.between(kind.strength, len(rows), 1, 1, 1)
-            if kind.rms:
-                length = kind.rms * math.sqrt(difference[0].numel())
-                # The floor keeps mere rounding error from being blown up into a difference.
-                scale = scale * length / row_norms(difference, floor=1e-3)
-            samples.index_add_(0, rows, difference.mul_(scale))
-            self.marks.append((rows, block.start, source))
+            for start in range(part.start, part.stop, at_once):
+                self._add(kind, batch, block, order[start : min(start + at_once, part.stop)])
+
+    def _add(self, kind: Difference, batch: torch.Tensor, block: slice, rows: torch.Tensor) -> None:
+        difference, source = self._difference(kind, batch[block], rows)
+        scale = self.draws.between(kind.strength, len(rows), 1, 1, 1)
+        if kind.rms:
+            length = kind.rms * math.sqrt(difference[0].numel())
+            # The floor keeps mere rounding error from being blown up into a difference.
+            scale = scale * length / row_norms(difference, floor=1e-3)
+        batch[block].index_add_(0, rows, difference.mul_(scale))
+        self.marks.append((rows, block.start, source))
 
     def _difference(
         self, kind: Difference, samples: torch.Tensor, rows: torch.Tensor
