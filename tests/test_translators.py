@@ -36,7 +36,8 @@ def test_bundled_translators_are_small_frozen_and_trained(name, device):
     assert not translator.training
     assert not any(weight.requires_grad for weight in translator.parameters())
     assert (translator.perturbations.scales > 0).all()
-    clean = pictures(4, 3, 64, 64).to(device)
+    side = 32 * translator.architecture.stride
+    clean = pictures(4, 3, side, side).to(device)
     noisy = (clean + 0.1 * torch.randn_like(clean)).clamp(0, 1)
     assert (translator(noisy) - clean).abs().mean() < 0.7 * (noisy - clean).abs().mean()
 

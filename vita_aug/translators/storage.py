@@ -87,7 +87,7 @@ def _read_file(folder: Path, name: str, shown_as: str) -> bytes:
 def _parse_config(content: bytes) -> tuple[Architecture, dict[str, Any]]:
     config = json.loads(content)
     if not isinstance(config, dict) or type(config.get("format_version")) is not int:
-        raise ValueError("it has no format_version, so it is not a translator's")
+        raise ValueError("it has no format_version that is an integer, as a translator's does")
     if config["format_version"] > FORMAT_VERSION:
         raise NotImplementedError(config["format_version"])
     return Architecture(**config["architecture"]), dict(config.get("about", {}))
