@@ -61,9 +61,12 @@ def show(chart: Path | None) -> None:
             cells["clean"] += f" ± {stdev(run['clean'] for run in runs[options]):.1f}"
             cells["mCE"] += f" ± {stdev(Report(run['errors']).mce for run in runs[options]):.1f}"
         ratio = report.mce / reports["--method augmix"].mce
+        seconds = str(min(run["seconds"] for run in runs[options]))
         name = options.removeprefix("--method ")
-        rows.append([f"`{name}`", str(len(runs[options])), *cells.values(), f"{ratio:.2f}"])
-    header = ["--method", "seeds", *cells, "mCE / AugMix's"]
+        rows.append(
+            [f"`{name}`", str(len(runs[options])), *cells.values(), f"{ratio:.2f}", seconds]
+        )
+    header = ["--method", "seeds", *cells, "mCE / AugMix's", "seconds"]
     print_table("Error in %: the mean, and the standard deviation over seeds", header, rows)
     if chart:
         save_chart({name.removeprefix("--method "): reports[name] for name in CHARTED}, chart)

@@ -63,6 +63,12 @@ def test_a_live_model_in_a_worker_is_refused():
         two_epochs(VitaTransform(model=classifier()), multiprocessing_context="fork")
 
 
+def test_another_device_in_a_worker_is_refused():
+    loader = DataLoader([pictures().to("meta")], None, collate_fn=VitaTransform(), num_workers=1)
+    with pytest.raises(RuntimeError, match="into the training loop"):
+        list(loader)
+
+
 @pytest.mark.parametrize("mix", [v2.MixUp, v2.CutMix])
 @pytest.mark.parametrize("order", [1, -1])
 def test_before_or_after_mixing(mix, order):

@@ -2,10 +2,11 @@
 
 import torch
 from torch import distributed as dist
+from torch import nn
 from torch.utils.data import DataLoader
 
 import with_ddp
-from helpers import pictures
+from helpers import classifier, pictures
 from vita_aug import VitaTransform
 
 
@@ -24,6 +25,9 @@ if __name__ == "__main__":
         assert not same_on_both_ranks(transform(pictures()))
         (in_worker,) = DataLoader([pictures()], None, num_workers=1, collate_fn=transform)
         assert not same_on_both_ranks(in_worker)
+    parent = nn.parallel.DistributedDataParallel(nn.Sequential(VitaTransform(), classifier()))
+    for _ in range(2):  # an unused parameter would fail the second step
+        parent(pictures()).sum().backward()
     if dist.get_rank() == 0:  # a collective in the attack would leave this waiting
         multi(pictures(), torch.zeros(8, dtype=torch.long))
     dist.barrier()
