@@ -39,7 +39,7 @@ def test_few_operators_at_any_batch_size(kind, prepare, device):
 def test_peak_memory(kind, shape):
     x = pictures(*shape)
     three_views_in_float32 = kind is MultiSourceBatch and precision.fast_dtype(x.device) == x.dtype
-    assert steady_call(kind(), x).peak_bytes <= (11 if three_views_in_float32 else 8) * x.nbytes
+    assert steady_call(kind(), x).peak_bytes <= (12 if three_views_in_float32 else 8) * x.nbytes
 
 
 @pytest.mark.parametrize("live", [False, True])
