@@ -122,9 +122,8 @@ class Sampler:
             if kind.kept:
                 sources = keeps = draws.uniform(len(rows)) < kind.kept
                 donors = torch.where(keeps, rows % len(pixels), donors)
-            return weak_differences_(
-                pixels.index_select(0, donors), kind.operations, draws
-            ), sources
+            images = pixels.index_select(0, donors)
+            return weak_differences_(images, kind.operations, draws), sources
         own = samples.index_select(0, rows).clamp_(0, 1)
         if source == Source.OWN_WEAK:
             return weak_differences_(own, kind.operations, draws), source

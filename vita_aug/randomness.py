@@ -11,8 +11,7 @@ from torch.utils.data import get_worker_info
 
 # Enough for a whole call on small images, which makes it one host-to-device copy.
 NUMBERS_PER_ROW = 32
-# With fewer rows than this, rounding to the nearest would keep some shares empty for good.
-FEWEST_ROWS_ROUNDED_EVENLY = 8
+FEWEST_ROWS_ROUNDED_TO_NEAREST = 4
 
 
 class Draws:
@@ -73,7 +72,9 @@ class Draws:
     def split(self, count: int, shares: list[float]) -> list[slice]:
         """Consecutive slices of `count` rows with these shares. Slices need no masks or syncs."""
         rounding = 0.5
-        if count < FEWEST_ROWS_ROUNDED_EVENLY and not torch.compiler.is_compiling():
+        # Rounding to the nearest would skew a tiny batch, and keep a tiny share empty for good.
+        is_tiny = count < FEWEST_ROWS_ROUNDED_TO_NEAREST or any(0 < s * count < 1 for s in shares)
+        if is_tiny and not torch.compiler.is_compiling():
             rounding = self.uniform_on_host(1).tolist()[0]
         stops = [min(int(total * count + rounding + 1e-9), count) for total in accumulate(shares)]
         return [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
