@@ -24,6 +24,7 @@ RUNS = {
     "--method vita": 3,
     "--method vita-transform": 3,
     "--method vita --recipe paper": 1,
+    "--method vita-transform --live": 1,
     "--method vita-transform --ablate no-transfer": 1,
     "--method vita-transform --ablate no-translator": 1,
     "--method vita-transform --ablate only-weak": 1,
