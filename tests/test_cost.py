@@ -35,6 +35,13 @@ def test_few_operators_at_any_batch_size(kind, prepare, device):
     assert not READS_BACK & set(small)
 
 
+def test_few_operators_on_photos_off_the_cpu(kind):
+    batches = (torch.empty(count, 3, 224, 224, device="meta").byte() for count in (16, 256))
+    small, large = (steady_call(kind(), x).names for x in batches)
+    assert small == large
+    assert small.total() <= 150
+
+
 @pytest.mark.parametrize("shape", [(128, 3, 32, 32), (16, 3, 150, 211)])
 def test_peak_memory(kind, shape):
     x = pictures(*shape)
