@@ -41,12 +41,15 @@ class Perturbations:
     def to(self, device: torch.device) -> "Perturbations":
         return Perturbations(self.levels.to(device), self.scales.to(device))
 
+    def values(self) -> torch.Tensor:
+        """In pixel units."""
+        return self.levels * self.scales.view(-1, 1, 1, 1)
+
     def in_tiles(self, side: int) -> "Perturbations":
         """Large perturbations cut into squares, which `sample` then recombines at random."""
         if min(self.levels.shape[2:]) < 2 * side:
             return self
-        values = self.levels * self.scales.view(-1, 1, 1, 1)
-        tiles = values.unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 1, 4, 5)
+        tiles = self.values().unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 1, 4, 5)
         return Perturbations.of(tiles.flatten(0, 2))
 
     def sample(self, shape: tuple[int, ...], draws: Draws) -> torch.Tensor:

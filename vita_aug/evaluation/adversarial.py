@@ -13,6 +13,7 @@ from ..attacks.functions import hard_margin
 from ..attacks.victim import Victim
 from ..normalization import Normalization, Statistic
 from ..pixels import to_pixels
+from ..precision import device_of
 from .scoring import error_rate
 from .sets import Batches
 
@@ -68,7 +69,7 @@ def robust_accuracy(
     """
     if not set(attacks) <= set(ATTACKS):
         raise ValueError(f"attacks must list some of {ATTACKS}, got {attacks!r}.")
-    device = next(model.parameters(), torch.empty(0)).device
+    device = device_of(model)
     frozen = _OnPixels(model, Normalization.of(mean, std))
     correct, total = dict.fromkeys(("natural", *attacks), 0.0), 0
     for images, labels in tqdm(batches, "attacking", leave=False):

@@ -13,6 +13,7 @@ from ..attacks.victim import Victim
 from ..folders import find_classes, find_labelled_images
 from ..normalization import Normalization, Statistic
 from ..pixels import check_images
+from ..precision import device_of
 from . import sets
 from .corruptions import SEVERITIES, TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS
 from .report import Report
@@ -32,7 +33,7 @@ def error_rate(
     how many logits it must have.
     """
     victim = Victim(model, Normalization.of(mean, std))
-    device = next(model.parameters(), torch.empty(0)).device
+    device = device_of(model)
     wrong, total = torch.zeros((), dtype=torch.long, device=device), 0
     with victim.borrowed(device):
         for images, labels in batches:

@@ -12,7 +12,7 @@ from ..attacks import PAPER_ATTACKS, attack
 from ..core import Sampler
 from ..normalization import Normalization, Statistic
 from ..perturbations import Perturbations
-from ..precision import fast_autocast
+from ..precision import device_of, fast_autocast
 from ..randomness import Draws
 from ..recipes import Difference, Recipe, Source
 from ..weak import PAPER_OPERATIONS, weak_differences_
@@ -48,7 +48,7 @@ class VicinalSet:
         seed: int = 0,
     ) -> "VicinalSet":
         """Attacks `count` images, an eighth with each of the paper's attacks. Keeps successes."""
-        device = next(model.parameters(), torch.empty(0)).device
+        device = device_of(model)
         order = torch.randperm(len(images), generator=torch.Generator().manual_seed(seed))
         rows = order[torch.arange(count) % len(order)]
         at_once = max(PIXELS_PER_ATTACK // images[0][0].numel(), 1)
@@ -89,8 +89,7 @@ class VicinalSet:
             adversarial = self.perturbations.sample(others.shape, draws)
         else:
             rows = draws.below(len(self.attacked), half)
-            others, own = self.attacked[rows.cpu()], self.perturbations[rows]
-            adversarial = own.levels * own.scales.view(-1, 1, 1, 1)
+            others, adversarial = self.attacked[rows.cpu()], self.perturbations[rows].values()
         pixels = torch.cat([plain, others.to(device) / 255])
         vicinal = (pixels + torch.cat([weak, adversarial])).clamp_(0, 1)
 
