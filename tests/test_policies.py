@@ -9,7 +9,7 @@ from torchvision.transforms.v2 import functional as TF
 from helpers import as_uint8, labels_for, pictures
 from vita_aug import Curriculum
 from vita_aug.policies import OPERATIONS, HardestOf, LearnedPolicy, RandomPolicy
-from vita_aug.policies.space import apply_
+from vita_aug.policies.space import MAGNITUDES, apply_pairs, apply_sorted_
 from vita_aug.randomness import Stream
 
 X = pictures(2, 3, 100, 100)
@@ -42,11 +42,11 @@ TORCHVISION = {
 
 
 def applied(names, amount):
-    images = X.repeat_interleave(len(names), 0)
-    operations = torch.tensor([OPERATIONS.index(name) for name in names]).repeat(len(X))
+    images = X.repeat(len(names), 1, 1, 1)
+    operations = torch.tensor([OPERATIONS.index(name) for name in names]).repeat_interleave(len(X))
     draws = Stream(0).draws(2, X.device)
-    apply_(images, operations, torch.full((len(images),), amount), 1.0, draws)
-    return images.unflatten(0, (len(X), len(names))).unbind(1)
+    apply_sorted_(images, operations, torch.full((len(images),), amount), 1.0, draws)
+    return images.split(len(X))
 
 
 @pytest.mark.parametrize("amount", [-1.0, 0.4])
@@ -55,6 +55,21 @@ def test_each_row_gets_its_operation_as_torchvision_does_it(amount):
     for name, images in zip(TORCHVISION, applied(list(TORCHVISION), amount), strict=True):
         gap = (images - TORCHVISION[name](X, amount)).abs().max()
         assert gap < (0.03 if name == "equalize" else 2e-4), name
+
+
+def test_each_row_gets_its_own_pair_in_order():
+    names = ["solarize", "posterize", "autocontrast", "invert"]  # these have no direction
+    x, generator = as_uint8(pictures(40)) / 255, torch.Generator().manual_seed(0)
+    picks = torch.randint(len(names), (40, 2), generator=generator)
+    magnitudes = torch.randint(MAGNITUDES, (40, 2), generator=generator)
+    choices = torch.tensor(list(map(OPERATIONS.index, names)))[picks] * MAGNITUDES + magnitudes
+    draws = Stream(0).draws(40, x.device)
+    together = apply_pairs(x.clone(), choices, 1.0, draws)
+    for image, pair, result in zip(x.split(1), choices, together, strict=True):
+        for choice in pair.split(1):
+            amount = (choice % MAGNITUDES + 1) / MAGNITUDES
+            apply_sorted_(image, choice // MAGNITUDES, amount, 1.0, draws)
+        torch.testing.assert_close(result, image[0])
 
 
 def test_cutout_greys_a_rectangle():

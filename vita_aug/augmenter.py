@@ -34,7 +34,7 @@ class Augmenter(nn.Module):
         if not isinstance(curriculum, Curriculum | None):
             raise TypeError(f"curriculum must be a vita_aug.Curriculum, got {curriculum!r}.")
         self.normalization, self.curriculum = Normalization.of(mean, std), curriculum
-        self._victim = None if model is None else Victim(model, self.normalization)
+        self._victim = None if model is None else Victim(model, self.normalization, fast=True)
         self._stream = Stream(seed)
         self._range_checks_left = RANGE_CHECKS
 

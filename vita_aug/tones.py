@@ -8,9 +8,10 @@ HISTOGRAM_SIDE = 64
 
 def solarize(images: torch.Tensor, threshold: torch.Tensor | None = None) -> torch.Tensor:
     """Inverts the values from `threshold` up, by default the upper half of the range."""
-    if threshold is None:  # a minimum is several times cheaper than a selection
+    # Either way, arithmetic is several times cheaper than torch.where.
+    if threshold is None:
         return (1 - images).clamp_(max=images)
-    return torch.where(images < threshold - 0.5 / 255, images, 1 - images)
+    return images.lerp(1 - images, images.clone().ge_(threshold - 0.5 / 255))
 
 
 def posterize(images: torch.Tensor, bits: int | torch.Tensor = 4) -> torch.Tensor:

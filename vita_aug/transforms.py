@@ -16,7 +16,6 @@ from .curriculum import Curriculum
 from .normalization import Statistic
 from .perturbations import Perturbations
 from .pixels import from_pixels_, to_pixels
-from .precision import fast_dtype
 from .recipes import RECIPES, Recipe, Source
 from .translators.placement import Placement
 
@@ -96,9 +95,8 @@ class _Vita(Augmenter):
         if self._victim is None:
             return None
         self._store.move_to(device)
-        victim = replace(self._victim, autocast=fast_dtype(device))
         labels = None if labels is None else labels.to(device)
-        return LiveAdversary(victim, labels, recipe, self._store, stored, self.multi_label)
+        return LiveAdversary(self._victim, labels, recipe, self._store, stored, self.multi_label)
 
     def _stateful_parts(self) -> dict[str, Any]:
         return {**super()._stateful_parts(), "store.": self._store}

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from ..losses import logits_of
 from ..normalization import Normalization
+from ..precision import fast_dtype
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -46,8 +47,8 @@ def classification_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Ten
 class Victim:
     model: nn.Module
     normalization: Normalization = field(default_factory=Normalization)
-    autocast: torch.dtype | None = None
-    """What a float32 model computes in. None leaves that to the caller's autocast."""
+    fast: bool = False
+    """Whether a float32 model computes in the device's fastest type, or as the caller has set."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, nn.Module):
@@ -68,8 +69,8 @@ class Victim:
             if torch.amp.is_autocast_available(device.type):
                 dtype = torch.get_autocast_dtype(device.type)
                 enabled = torch.is_autocast_enabled(device.type)
-                if self.autocast not in (None, torch.float32) and self._dtype() == torch.float32:
-                    dtype, enabled = self.autocast or dtype, True
+                if self.fast and self._dtype() == torch.float32 != fast_dtype(device):
+                    dtype, enabled = fast_dtype(device), True
                 # Casts cached here would be reused by training, with no path back to the weights.
                 stack.enter_context(torch.autocast(device.type, dtype, enabled, False))
             yield

@@ -1,6 +1,5 @@
 """Three ways to choose each image's pair of operations."""
 
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -13,10 +12,9 @@ from ..augmenter import Augmenter
 from ..curriculum import Curriculum
 from ..normalization import Statistic
 from ..pixels import from_pixels_, to_pixels
-from ..precision import fast_dtype
 from ..randomness import Draws
 from .controller import Controller
-from .space import CHOICES, MAGNITUDES, apply_pairs_
+from .space import CHOICES, MAGNITUDES, apply_pairs
 
 
 class RandomPolicy(Augmenter):
@@ -53,8 +51,7 @@ class RandomPolicy(Augmenter):
         self, pixels: torch.Tensor, labels: torch.Tensor | None, draws: Draws
     ) -> torch.Tensor:
         self.choices = self._choose(len(pixels), draws)
-        apply_pairs_(pixels, self.choices, self._level, draws)
-        return pixels
+        return apply_pairs(pixels, self.choices, self._level, draws)
 
     def forward(self, *inputs: Any) -> Any:
         if not self.training and inputs:
@@ -77,6 +74,22 @@ class RandomPolicy(Augmenter):
         return f"copies={self.copies}, {super().extra_repr()}"
 
 
+def rank_by_loss(
+    victim: Victim, candidates: torch.Tensor, originals: torch.Tensor, labels: torch.Tensor | None
+) -> torch.Tensor:
+    """`(blocks, N)`: each original's rows in the blocks of `candidates`, easiest first."""
+    count, device = len(originals), originals.device
+    with victim.borrowed(device):
+        labels = victim.logits(originals).argmax(1) if labels is None else labels.to(device)
+        targets = labels.long() if labels.ndim == 1 else labels.float()
+        # One block at a time needs no more memory than the training step.
+        losses = [
+            F.cross_entropy(victim.logits(block), targets, reduction="none")
+            for block in candidates.split(count)
+        ]
+    return torch.stack(losses).argsort(0) * count + torch.arange(count, device=device)
+
+
 class HardestOf(RandomPolicy):
     """Of `k` random pairs of operations for each image, keeps the one with the highest loss."""
 
@@ -89,25 +102,16 @@ class HardestOf(RandomPolicy):
         super().__init__(**options)
         if k < 1:
             raise ValueError(f"k must be 1 or more, got {k}.")
-        self.k, self._victim = k, Victim(model, self.normalization)
+        self.k, self._victim = k, Victim(model, self.normalization, fast=True)
 
     def _augment(
         self, pixels: torch.Tensor, labels: torch.Tensor | None, draws: Draws
     ) -> torch.Tensor:
         assert self._victim is not None
-        count, victim = len(pixels), replace(self._victim, autocast=fast_dtype(pixels.device))
-        candidates, choices = pixels.repeat(self.k, 1, 1, 1), self._choose(self.k * count, draws)
-        apply_pairs_(candidates, choices, 1.0, draws)
-        with victim.borrowed(pixels.device):
-            labels = victim.logits(pixels).argmax(1) if labels is None else labels.to(pixels.device)
-            targets = labels.long() if labels.ndim == 1 else labels.float()
-            # One block at a time needs no more memory than the training step.
-            losses = [
-                F.cross_entropy(victim.logits(block), targets, reduction="none")
-                for block in candidates.chunk(self.k)
-            ]
-        picked = torch.stack(losses).argsort(0)[round(self._level * (self.k - 1))]
-        rows = picked * count + torch.arange(count, device=pixels.device)
+        choices = self._choose(self.k * len(pixels), draws)
+        candidates = apply_pairs(pixels.repeat(self.k, 1, 1, 1), choices, 1.0, draws)
+        ranked = rank_by_loss(self._victim, candidates, pixels, labels)
+        rows = ranked[round(self._level * (self.k - 1))]
         self.choices = choices.to(pixels.device, non_blocking=True)[rows]
         return candidates[rows]
 

@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Callable
-from itertools import accumulate
 
 import torch
-from torch.nn import functional as F
 
 from .. import tones
 from ..randomness import Draws
@@ -34,14 +32,16 @@ def _smoothed(images: torch.Tensor) -> torch.Tensor:
     """PIL's SMOOTH filter, which leaves the rim as it is."""
     smoothed = images.clone()
     if min(images.shape[2:]) > 2:
-        sums = F.avg_pool2d(images, 3, 1, divisor_override=1)
+        # On a CPU, avg_pool2d takes ten times as long as these four sums.
+        across = (images[..., :-2] + images[..., 1:-1]).add_(images[..., 2:])
+        sums = (across[:, :, :-2] + across[:, :, 1:-1]).add_(across[:, :, 2:])
         smoothed[:, :, 1:-1, 1:-1].mul_(4).add_(sums).div_(13)
     return smoothed
 
 
 def _enhance(images: torch.Tensor, dull: torch.Tensor, amount: torch.Tensor) -> torch.Tensor:
     """Away from `dull` for a positive amount, and toward it for a negative one."""
-    return images.lerp(dull, amount * -0.9).clamp_(0, 1)
+    return images.lerp_(dull, amount * -0.9).clamp_(0, 1)
 
 
 def _cut_out(images: torch.Tensor, amount: torch.Tensor, draws: Draws) -> torch.Tensor:
@@ -52,15 +52,15 @@ def _cut_out(images: torch.Tensor, amount: torch.Tensor, draws: Draws) -> torch.
     )
     y, x = draws.uniform(2, len(images), 1, 1, 1)
     reach = amount.abs() / 4
-    return images.masked_fill(
+    return images.masked_fill_(
         ((down[:, None] - y).abs() < reach) & ((across - x).abs() < reach), 0.5
     )
 
 
-# Each takes images and a signed amount in [-1, 1] for each, shaped (N, 1, 1, 1).
+# Each overwrites its images, given a signed amount in [-1, 1] for each, shaped (N, 1, 1, 1).
 WITH_MAGNITUDE: dict[str, Callable[[torch.Tensor, torch.Tensor, Draws], torch.Tensor]] = {
-    "solarize": lambda x, amount, _: tones.solarize(x, 1 - amount.abs()),
-    "posterize": lambda x, amount, _: tones.posterize(x, 8 - (4 * amount.abs()).round()),
+    "solarize": lambda x, amount, _: x.copy_(tones.solarize(x, 1 - amount.abs())),
+    "posterize": lambda x, amount, _: x.copy_(tones.posterize(x, 8 - (4 * amount.abs()).round())),
     "contrast": lambda x, amount, _: _enhance(x, _grey(x).mean((2, 3), keepdim=True), amount),
     "color": lambda x, amount, _: _enhance(x, _grey(x), amount),
     "brightness": lambda x, amount, _: _enhance(x, x.new_zeros(()), amount),
@@ -77,7 +77,13 @@ CHOICES = len(OPERATIONS) * MAGNITUDES
 """A choice is operation x MAGNITUDES + magnitude."""
 
 
-def apply_(
+def _warp_(images: torch.Tensor, operations: torch.Tensor, amounts: torch.Tensor) -> None:
+    ranges = warp_table(list(WARPS.values()), images.device)[operations]
+    parameters = ranges[..., 0].lerp(ranges[..., 1], amounts.view(-1, 1))
+    torch.clamp(warp(images, affine_matrices(parameters, *images.shape[2:])), 0, 1, out=images)
+
+
+def apply_sorted_(
     images: torch.Tensor,
     operations: torch.Tensor,
     amounts: torch.Tensor,
@@ -86,36 +92,37 @@ def apply_(
 ) -> None:
     """Gives each image its operation, at its signed amount x `level`.
 
-    `operations` is on the CPU, so that the rows can be grouped without waiting for the device.
+    `operations` is in rising order and on the CPU, so each has a slice that is known without
+    waiting for the device.
     """
-    sorted_operations, order = operations.sort()
     counts = operations.bincount(minlength=len(OPERATIONS)).tolist()
-    stops = list(accumulate(counts))[len(WARPS) - 1 :]
-    order = order.to(images.device, non_blocking=True)
-    amounts = amounts[order].view(-1, 1, 1, 1) * level
-    for name, start, stop in zip(
-        [None, *OPERATIONS[len(WARPS) :]], [0, *stops], stops, strict=False
-    ):
-        if start == stop:
+    sizes = [sum(counts[: len(WARPS)]), *counts[len(WARPS) :]]
+    parts = zip(images.split(sizes), (amounts.view(-1, 1, 1, 1) * level).split(sizes), strict=True)
+    for name, (part, amount) in zip([None, *OPERATIONS[len(WARPS) :]], parts, strict=True):
+        if not len(part):
             continue
-        rows, amount = order[start:stop], amounts[start:stop]
-        part = images.index_select(0, rows)
         if name is None:
-            ranges = warp_table(list(WARPS.values()), images.device)[sorted_operations[:stop]]
-            parameters = ranges[..., 0].lerp(ranges[..., 1], amount.view(-1, 1))
-            changed = warp(part, affine_matrices(parameters, *part.shape[2:])).clamp_(0, 1)
+            _warp_(part, operations[: len(part)], amount)
         elif name in WITH_MAGNITUDE:
-            changed = WITH_MAGNITUDE[name](part, amount, draws)
+            WITH_MAGNITUDE[name](part, amount, draws)
         else:
-            changed = part.lerp_(WITHOUT_MAGNITUDE[name](part), level)
-        images.index_copy_(0, rows, changed)
+            part.lerp_(WITHOUT_MAGNITUDE[name](part), level)
 
 
-def apply_pairs_(images: torch.Tensor, choices: torch.Tensor, level: float, draws: Draws) -> None:
-    """Applies `choices`, `(N, 2)` on the CPU, one after the other, each in a random direction."""
+def apply_pairs(
+    images: torch.Tensor, choices: torch.Tensor, level: float, draws: Draws
+) -> torch.Tensor:
+    """Applies `choices`, `(N, 2)` on the CPU, one after the other, each in a random direction.
+
+    May overwrite `images`.
+    """
     sizes = (choices % MAGNITUDES + 1).to(images.device, torch.float32, non_blocking=True)
     amounts = (sizes / MAGNITUDES).copysign(draws.uniform(*choices.shape) - 0.5)
-    for operations, amount in zip(
-        (choices // MAGNITUDES).unbind(1), amounts.unbind(1), strict=True
-    ):
-        apply_(images, operations, amount, level, draws)
+    operations, orders = (choices // MAGNITUDES).T.sort()
+    first, second = orders.to(images.device, non_blocking=True)
+    # Three gathers of whole rows cost less than a gather and a scatter for each operation.
+    spare = images.index_select(0, first)
+    apply_sorted_(spare, operations[0], amounts[first, 0], level, draws)
+    torch.index_select(spare, 0, first.argsort()[second], out=images)
+    apply_sorted_(images, operations[1], amounts[second, 1], level, draws)
+    return torch.index_select(images, 0, second.argsort(), out=spare)
