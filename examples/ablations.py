@@ -31,6 +31,9 @@ ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
     "no-weak": lambda recipe: recipe.without(WEAK),
     "no-adversarial": lambda recipe: recipe.without(Source.ADVERSARIAL),
     "no-differences": lambda recipe: replace(recipe, stages=()),
+    "no-samples": lambda recipe: replace(
+        recipe, stages=(), translation=None, samples=0, clean_view=True
+    ),
     "only-weak": lambda recipe: recipe.without(~WEAK),
     "only-adversarial": lambda recipe: recipe.without(~Source.ADVERSARIAL),
     "only-translated": only_translated,

@@ -128,6 +128,8 @@ def load_splits(data: str, size: int, download_to: Path = Path("data")) -> Split
     return load_folder(Path(data), size)
 
 
-def in_batches(images: ImageSet, size: int = 128) -> Iterator[Batch]:
-    for rows in torch.arange(len(images)).split(size):
+def in_batches(images: ImageSet, size: int = 128, at_most: int | None = None) -> Iterator[Batch]:
+    """`at_most` are spread evenly, because a folder's images are sorted by class."""
+    count = min(len(images), at_most or len(images))
+    for rows in (torch.arange(count) * len(images) // count).split(size):
         yield images[rows.tolist()]

@@ -30,7 +30,7 @@ from vita_aug.evaluation import (
     robust_accuracy,
 )
 from vita_aug.evaluation.adversarial import ATTACKS
-from vita_method import Vita
+from vita_method import HarderOfTwo, Vita
 
 TRANSFORMS = {"vita": MultiSourceBatch, "vita-transform": VitaTransform}
 
@@ -48,6 +48,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--ablate", choices=ABLATIONS, nargs="+", default=[], help="changes to the recipe")
     add("--translator", help="a name or folder; the default suits the size")
     add("--live", action="store_true", help="attack the model as it trains")
+    add("--harder-of-two", action="store_true", help="of two draws, keep the higher loss")
     add("--curriculum", choices=SHAPES, default="constant")
     add("--warm-up", type=float, default=0.0, help="the fraction of training with no augmentation")
     add("--copies", type=int, default=1, help="a policy's batch multiplicity")
@@ -56,16 +57,23 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--corrupted", type=Path, help="CIFAR-10-C, CIFAR-100-C or ImageNet-C, to score on")
     add("--validation", action="store_true", help="score only the four validation corruptions")
     add("--attacks", choices=ATTACKS, nargs="+", help="also report accuracy under these")
+    add("--attacked", type=int, help="how many test images to attack, evenly spread; default all")
     add("--out", type=Path, default=Path("runs"), help="each run gets a folder in this one")
     args = parser.parse_args(argv)
     if args.method not in TRANSFORMS and (
-        args.recipe != "default" or args.ablate or args.translator or args.live
+        args.recipe != "default"
+        or args.ablate
+        or args.translator
+        or args.live
+        or args.harder_of_two
     ):
-        parser.error("--recipe, --ablate, --translator and --live are for VITA's methods")
+        parser.error("--recipe, --ablate, --translator, --live and --harder-of-two are for VITA")
     if args.method in BASELINES and (args.curriculum != "constant" or args.warm_up):
         parser.error("--curriculum and --warm-up are for VITA's methods and the policies")
     if args.method not in POLICIES and args.copies != 1:
         parser.error("--copies is for the policies")
+    if args.attacked is not None and (args.attacked < 1 or not args.attacks):
+        parser.error("--attacked must be 1 or more, and needs --attacks")
     if args.corrupted and not args.corrupted.is_dir():
         parser.error(f"--corrupted: {args.corrupted} is not a folder")
     return args
@@ -75,7 +83,7 @@ def describe_method(args: argparse.Namespace) -> str:
     recipe = args.recipe != "default" and args.recipe
     translator = args.translator and Path(args.translator).name
     words = [args.method, recipe, *args.ablate, translator, args.live and "live"]
-    words += [args.curriculum != "constant" and args.curriculum]
+    words += [args.harder_of_two and "harder", args.curriculum != "constant" and args.curriculum]
     words += [args.warm_up and f"warm{args.warm_up}", args.copies > 1 and f"x{args.copies}"]
     return "+".join(filter(None, words))
 
@@ -92,7 +100,8 @@ def build_method(args: argparse.Namespace, model: nn.Module, classes: int) -> Me
     for name in args.ablate:
         recipe = ABLATIONS[name](recipe)
     attacked = model if args.live or recipe.needs_model else None
-    return Vita(kind(args.translator, model=attacked, recipe=recipe, curriculum=curriculum))
+    transform = kind(args.translator, model=attacked, recipe=recipe, curriculum=curriculum)
+    return HarderOfTwo(transform, model) if args.harder_of_two else Vita(transform)
 
 
 def main(argv: list[str] | None = None) -> dict:
@@ -129,7 +138,8 @@ def main(argv: list[str] | None = None) -> dict:
     result = {"method": name, "seed": args.seed, "seconds": round(seconds), "clean": clean}
     print(f"{name}: clean error {clean:.1f}%, after {seconds:.0f} s of training")
     if args.attacks:
-        accuracy = robust_accuracy(model, in_batches(splits.test), attacks=args.attacks)
+        batches = in_batches(splits.test, at_most=args.attacked)
+        accuracy = robust_accuracy(model, batches, attacks=args.attacks)
         result["accuracy"] = accuracy
         print("accuracy:", ", ".join(f"{key} {value:.1f}%" for key, value in accuracy.items()))
     if args.corrupted:

@@ -64,7 +64,8 @@ def test_quickstart_on_a_folder(image_folder, capsys):
     + [("--ablate", name) for name in ABLATIONS]
     + [("--schedule", name) for name in SCHEDULES]
     + [("--method", name, "--copies", "2", "--warm-up", "0.05") for name in POLICIES]
-    + [("--attacks", "fgsm", "cw")]
+    + [("--attacks", "fgsm", "cw", "--attacked", "3")]
+    + [("--method", name, "--harder-of-two") for name in train.TRANSFORMS]
     + [("--curriculum", "rise-and-fall")]
     + [("--size", "72", "--workers", "1")],
     ids=" ".join,
