@@ -1,92 +1,136 @@
-"""Trains the pilot classifier with each method, and prints the table of corruption errors.
+"""Trains the pilot classifier in each experiment, and prints their tables.
 
 Results collect in results/pilot.jsonl. Without --data, it only prints those.
 """
 
 import argparse
-import json
 import sys
+from functools import partial
 from pathlib import Path
-from statistics import fmean, stdev
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
 
+import build_cifar10_translator
 import train
+from records import FOLDER, Records, error_cells, mean_and_deviation, mean_report
 from timing import print_table
 from vita_aug.evaluation import Report, save_chart
 
-RESULTS = Path(__file__).parent / "results" / "pilot.jsonl"
-# The options of examples/train.py, and how many seeds each gets.
-RUNS = {
-    "--method flip-crop": 1,
-    "--method trivialaugment": 1,
-    "--method augmix": 3,
-    "--method vita": 3,
-    "--method vita-transform": 3,
-    "--method vita --recipe paper": 1,
-    "--method vita-transform --live": 1,
-    "--method vita-transform --ablate no-transfer": 1,
-    "--method vita-transform --ablate no-translator": 1,
-    "--method vita-transform --ablate only-weak": 1,
-    "--method vita-transform --ablate only-adversarial": 1,
+RECORDS = Records(FOLDER / "pilot.jsonl")
+TRANSLATORS = [name for name in build_cifar10_translator.VARIANTS if name != "pix2pix"]
+
+# What follows --method in examples/train.py, and how many seeds each gets.
+CORRUPTIONS = {
+    "flip-crop": 1,
+    "trivialaugment": 1,
+    "augmix": 3,
+    "vita": 3,
+    "vita-transform": 3,
+    "vita --recipe paper": 1,
+    "vita-transform --live": 1,
+    "vita-transform --ablate no-transfer": 1,
+    "vita-transform --ablate no-translator": 1,
+    "vita-transform --ablate only-weak": 1,
+    "vita-transform --ablate only-adversarial": 1,
 }
-CHARTED = ("--method flip-crop", "--method augmix", "--method vita-transform", "--method vita")
+VARIANTS = {
+    "vita-transform": 3,
+    "vita-transform --curriculum rise-and-fall": 1,
+    "vita-transform --curriculum rising": 1,
+    "vita-transform --harder-of-two": 1,
+    **{f"vita-transform --translator {name}": 1 for name in TRANSLATORS},
+    "vita": 3,
+    "vita --curriculum rise-and-fall": 1,
+}
+POLICIES = {
+    "flip-crop": 1,
+    "random-policy": 1,
+    "hardest-of-4": 1,
+    "learned-policy": 1,
+    "hardest-of-4 --curriculum rise-and-fall": 1,
+    "random-policy --curriculum rise-and-fall": 1,
+}
+ADVERSARIAL = {
+    "vita --recipe trades": 1,
+    "vita --recipe adversarial --ablate no-samples": 1,
+    "vita --recipe adversarial": 1,
+}
+CHARTED = ("flip-crop", "augmix", "vita-transform", "vita")
 
 
-def results() -> list[dict]:
-    return [json.loads(line) for line in RESULTS.read_text().splitlines()]
+def corruption_cells(runs: list[dict]) -> dict[str, str]:
+    ratio = mean_report(runs).mce / mean_report(RECORDS.of("--method augmix")).mce
+    return {**error_cells(runs), "mCE / AugMix's": f"{ratio:.2f}"}
 
 
-def run(options: str, seed: int, folders: list[str]) -> None:
-    if not any((done["options"], done["seed"]) == (options, seed) for done in results()):
-        result = train.main([*options.split(), "--seed", str(seed), *folders])
-        with RESULTS.open("a") as lines:
-            print(json.dumps({"options": options, **result}), file=lines)
+def clean_cells(runs: list[dict]) -> dict[str, str]:
+    return {"clean": mean_and_deviation(run["clean"] for run in runs)}
 
 
-def mean_report(runs: list[dict]) -> Report:
-    errors = {
-        name: [fmean(each) for each in zip(*(run["errors"][name] for run in runs), strict=True)]
-        for name in runs[0]["errors"]
-    }
-    return Report(errors, fmean(run["clean"] for run in runs))
+def validation_cells(runs: list[dict]) -> dict[str, str]:
+    errors = (Report(run["errors"]).mce for run in runs)
+    return {**clean_cells(runs), "validation": mean_and_deviation(errors)}
 
 
-def show(chart: Path | None) -> None:
-    runs = {options: [done for done in results() if done["options"] == options] for options in RUNS}
-    reports = {options: mean_report(seeds) for options, seeds in runs.items() if seeds}
-    rows = []
-    for options, report in reports.items():
-        cells = {name: f"{figure:.1f}" for name, figure in report.summary().items()}
-        if len(runs[options]) > 1:
-            cells["clean"] += f" ± {stdev(run['clean'] for run in runs[options]):.1f}"
-            cells["mCE"] += f" ± {stdev(Report(run['errors']).mce for run in runs[options]):.1f}"
-        ratio = report.mce / reports["--method augmix"].mce
-        seconds = str(min(run["seconds"] for run in runs[options]))
-        name = options.removeprefix("--method ")
-        rows.append(
-            [f"`{name}`", str(len(runs[options])), *cells.values(), f"{ratio:.2f}", seconds]
-        )
-    header = ["--method", "seeds", *cells, "mCE / AugMix's", "seconds"]
-    print_table("Error in %: the mean, and the standard deviation over seeds", header, rows)
-    if chart:
-        save_chart({name.removeprefix("--method "): reports[name] for name in CHARTED}, chart)
+def accuracy_cells(runs: list[dict]) -> dict[str, str]:
+    names = runs[0]["accuracy"]
+    return {name: mean_and_deviation(run["accuracy"][name] for run in runs) for name in names}
 
 
-if __name__ == "__main__":
+ATTACKED = " --epochs 10 --attacks fgsm pgd-20 pgd-100 cw autoattack --attacked 500"
+# The runs, the options that they share, and what their table shows.
+EXPERIMENTS = {
+    "corruptions": (CORRUPTIONS, "", corruption_cells),
+    "variants": (VARIANTS, " --validation", validation_cells),
+    "policies": (POLICIES, "", clean_cells),
+    "adversarial": (ADVERSARIAL, ATTACKED, accuracy_cells),
+}
+
+
+def run(args: argparse.Namespace, scores_corruptions: bool, options: str, seed: int) -> dict:
+    words = [*options.split(), "--seed", str(seed), "--data", args.data, "--out", str(args.out)]
+    if "--translator" in words:
+        at, work = words.index("--translator") + 1, args.out / "translator"
+        variant, words[at] = words[at], str(args.out / "translators" / words[at])
+        if not Path(words[at]).exists():
+            folders = ["--data", args.data, "--work", str(work), "--out", words[at]]
+            build_cifar10_translator.main(["--variant", variant, *folders])
+    return train.main(words + ["--corrupted", args.corrupted] * scores_corruptions)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="CIFAR-10 as an image folder, or cifar10 to download it")
     parser.add_argument("--corrupted", help="the folder of CIFAR-10-C")
-    parser.add_argument("--out", default="runs")
+    parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
+    parser.add_argument("--out", type=Path, default=Path("runs"))
     parser.add_argument("--chart", type=Path, help="where to save a chart by corruption")
     args = parser.parse_args()
     if bool(args.data) != bool(args.corrupted):
         parser.error("give both --data and --corrupted, or neither")
-    for options, seeds in RUNS.items() if args.data else ():
-        for seed in range(seeds):
-            run(
-                options,
-                seed,
-                ["--data", args.data, "--corrupted", args.corrupted, "--out", args.out],
-            )
-    show(args.chart)
+    for title in args.only:
+        methods, shared, cells_of = EXPERIMENTS[title]
+        options = {method: f"--method {method}{shared}" for method in methods}
+        for method, seeds in methods.items() if args.data else ():
+            scores_corruptions = title in ("corruptions", "variants")
+            RECORDS.complete(options[method], seeds, partial(run, args, scores_corruptions))
+        rows = [
+            {
+                "--method": f"`{method}`",
+                "seeds": str(len(runs)),
+                **cells_of(runs),
+                "seconds": str(min(done["seconds"] for done in runs)),
+            }
+            for method in methods
+            if (runs := RECORDS.of(options[method]))
+        ]
+        if rows:
+            print_table(f"{title}, in %", list(rows[0]), [list(row.values()) for row in rows])
+    if args.chart:
+        save_chart(
+            {name: mean_report(RECORDS.of(f"--method {name}")) for name in CHARTED}, args.chart
+        )
+
+
+if __name__ == "__main__":
+    main()

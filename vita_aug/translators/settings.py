@@ -32,3 +32,6 @@ class TrainingSettings:
         for name, known in (("gan_loss", GAN_LOSSES), ("discriminator", DISCRIMINATORS)):
             if getattr(self, name) not in known:
                 raise ValueError(f"{name} must be in {list(known)}, got {getattr(self, name)!r}.")
+
+    def rate_at(self, step: int) -> float:
+        return self.learning_rate * min(1, 2 - 2 * step / self.steps)

@@ -57,8 +57,7 @@ def train_translator(
     for step in (progress := tqdm(steps, "translator", settings.steps, initial=steps.start)):
         draws = stream.draws(settings.batch_size, device)
         batch = on_device.draw(settings.batch_size, settings.difference_strength, draws)
-        rate = settings.learning_rate * min(1, 2 - 2 * step / settings.steps)
-        l1, done = gan.update(*batch, draws, rate), step + 1
+        l1, done = gan.update(*batch, draws, settings.rate_at(step)), step + 1
         if done % STEPS_BETWEEN_CHECKPOINTS == 0 or done == settings.steps:
             if not l1.isfinite():
                 raise ValueError(f"Training diverged by step {done}. Lower the learning rate.")

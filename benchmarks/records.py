@@ -1,0 +1,50 @@
+"""Training results, kept as JSON lines so that a benchmark skips what it has already run."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+
+from vita_aug.evaluation import Report
+
+FOLDER = Path(__file__).parent / "results"
+
+
+@dataclass
+class Records:
+    path: Path
+
+    def of(self, options: str) -> list[dict]:
+        """One result for each seed that has been run with `options`."""
+        lines = self.path.read_text().splitlines() if self.path.exists() else []
+        return [run for run in map(json.loads, lines) if run["options"] == options]
+
+    def complete(self, options: str, seeds: int, run: Callable[[str, int], dict]) -> None:
+        """Adds `run(options, seed)` for each seed that is missing."""
+        for seed in range(seeds):
+            if not any(done["seed"] == seed for done in self.of(options)):
+                line = json.dumps({"options": options, "seed": seed, **run(options, seed)})
+                with self.path.open("a") as lines:
+                    print(line, file=lines)
+
+
+def mean_and_deviation(figures: Iterable[float]) -> str:
+    figures = list(figures)
+    return f"{fmean(figures):.1f}" + (f" ± {stdev(figures):.1f}" if len(figures) > 1 else "")
+
+
+def mean_report(runs: list[dict]) -> Report:
+    errors = {
+        name: [fmean(each) for each in zip(*(run["errors"][name] for run in runs), strict=True)]
+        for name in runs[0]["errors"]
+    }
+    return Report(errors, fmean(run["clean"] for run in runs))
+
+
+def error_cells(runs: list[dict]) -> dict[str, str]:
+    """Clean error, each group's and mCE, over the seeds."""
+    cells = {name: f"{figure:.1f}" for name, figure in mean_report(runs).summary().items()}
+    cells["clean"] = mean_and_deviation(run["clean"] for run in runs)
+    cells["mCE"] = mean_and_deviation(Report(run["errors"]).mce for run in runs)
+    return cells
