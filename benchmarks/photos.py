@@ -33,7 +33,9 @@ from vita_method import Vita
 
 RECORDS = Records(FOLDER / "photos.jsonl")
 SIZE, SEEDS = 224, 2
-SCHEDULE = Schedule(epochs=4, batch_size=32, peak_rate=0.01, shape=one_cycle)
+SCHEDULE = Schedule(
+    epochs=4, batch_size=32, peak_rate=1e-4, shape=one_cycle, optimiser=torch.optim.AdamW
+)
 # unet.photos was trained on the photos of these classes, so the test photos are from the others.
 TRAINED, HELD_OUT = range(800), range(800, 1000)
 METHODS = {

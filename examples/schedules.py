@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import nn
 from torch.optim import lr_scheduler
+
+NESTEROV = partial(torch.optim.SGD, momentum=0.9, nesterov=True)
 
 
 def one_cycle(progress: float) -> float:
@@ -31,6 +34,7 @@ class Schedule:
     """The fraction of `peak_rate` to use when a given fraction of training is done."""
     weight_decay: float = 5e-4
     reduce_on_plateau: bool = False
+    optimiser: Callable[..., torch.optim.Optimizer] = NESTEROV
 
 
 SCHEDULES = {
@@ -45,13 +49,8 @@ SCHEDULES = {
 def build_optimiser(
     model: nn.Module, schedule: Schedule, steps: int
 ) -> tuple[torch.optim.Optimizer, lr_scheduler.LRScheduler]:
-    optimiser = torch.optim.SGD(
-        model.parameters(),
-        schedule.peak_rate,
-        momentum=0.9,
-        nesterov=True,
-        weight_decay=schedule.weight_decay,
-        fused=True,
+    optimiser = schedule.optimiser(
+        model.parameters(), schedule.peak_rate, weight_decay=schedule.weight_decay, fused=True
     )
     if schedule.reduce_on_plateau:
         return optimiser, lr_scheduler.ReduceLROnPlateau(optimiser)

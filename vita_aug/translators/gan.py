@@ -10,8 +10,9 @@ from .discriminators import DISCRIMINATORS, GAN_LOSSES, pair_encoder
 from .settings import TrainingSettings
 from .translator import Translator
 
-# BicycleGAN's weights (Zhu et al. 2017), as fractions of the L1 weight.
-KL_WEIGHT, CODE_WEIGHT = 0.001, 0.05
+# Fractions of the L1 weight. At its default of 100, the code's is BicycleGAN's 0.5 (Zhu et al.
+# 2017). With more, the translator writes the code into a grid that a 1x1 discriminator cannot see.
+KL_WEIGHT, CODE_WEIGHT = 0.001, 0.005
 
 
 class Gan(nn.Module):
