@@ -32,11 +32,21 @@ def test_train_then_preview(run, tmp_path):
     assert Image.open(tmp_path / "preview.png").width > 500
 
 
-def test_train_against_a_classifier(run):
+def test_a_run_is_not_resumed_on_other_images(run, capsys):
+    assert run("train images/class0 --out mine --steps 2 --batch-size 4") == 0
+    assert run("train images/class1 --out mine --steps 2 --batch-size 4") == 1
+    assert "the images' checksum" in capsys.readouterr().err
+
+
+def test_train_against_a_classifier(run, capsys):
     save_file(timm.create_model("test_resnet", num_classes=2).state_dict(), "net.safetensors")
     options = "--model timm/test_resnet --weights net.safetensors --attacked 2 --steps 2"
     assert run(f"train images/class0 --out mine {options}") == 0
     assert len(load_translator("mine").perturbations) == 2
+    assert run(f"train images/class0 --out mine {options}") == 0
+    save_file(timm.create_model("test_resnet", num_classes=2).state_dict(), "net.safetensors")
+    assert run(f"train images/class0 --out mine {options}") == 1
+    assert "the attacks' checksum" in capsys.readouterr().err
 
 
 def test_evaluate(run, tmp_path):

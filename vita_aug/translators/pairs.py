@@ -1,6 +1,7 @@
 """What a translator learns from: images, their vicinal samples, and transferred differences."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -18,6 +19,7 @@ from ..recipes import Difference, Recipe, Source
 from ..weak import PAPER_OPERATIONS, weak_differences_
 
 PIXELS_PER_ATTACK = 2**18
+IMAGES_IN_CHECKSUM = 64
 
 Images = torch.Tensor | Sequence[torch.Tensor]
 """uint8 `(3, H, W)` images of one size. A sequence may read them from disk as it is indexed."""
@@ -29,12 +31,21 @@ def take(images: Images, rows: torch.Tensor) -> torch.Tensor:
     return torch.stack([images[row] for row in rows.tolist()])
 
 
+def _checksum(tensors: Iterable[torch.Tensor]) -> str:
+    total = 0
+    for tensor in tensors:
+        total = zlib.crc32(tensor.detach().cpu().float().numpy().tobytes(), total)
+    return f"{total:08x}"
+
+
 @dataclass
 class VicinalSet:
     images: Images
     perturbations: Perturbations
     attacked: torch.Tensor | None = None
     """The image that each perturbation was made for, if they came from these images."""
+    attack_checksum: str | None = None
+    """Of what went into the attacks. On a GPU, what comes out of them varies from run to run."""
 
     @classmethod
     def from_attacks(
@@ -70,7 +81,19 @@ class VicinalSet:
         worked = perturbations.scales > 1e-6  # a failure leaves only rounding error
         if not worked.any():
             raise ValueError("No attack changed any image: the model gives no usable gradient.")
-        return cls(images, perturbations[worked], torch.cat(attacked).cpu()[worked])
+        given = torch.tensor([count, seed, *normalization.mean, *normalization.std])
+        checksum = _checksum([given, *model.parameters()])
+        return cls(images, perturbations[worked], torch.cat(attacked).cpu()[worked], checksum)
+
+    def identity(self) -> dict[str, object]:
+        """What must be the same for a run to be resumed."""
+        spread = torch.arange(0, len(self.images), -(-len(self.images) // IMAGES_IN_CHECKSUM))
+        return {
+            "images": len(self.images),
+            "size": tuple(self.images[0].shape[1:]),
+            "the images' checksum": _checksum(take(self.images, spread)),
+            "the attacks' checksum": self.attack_checksum or _checksum([self.perturbations.scales]),
+        }
 
     def draw(
         self, count: int, strength: float, draws: Draws

@@ -47,7 +47,7 @@ def train_translator(
     gan = Gan(settings, device)
     parts = {"gan": gan, "adam": gan.translator_adam, "discriminator_adam": gan.discriminator_adam}
     described, stream = asdict(settings), Stream(settings.seed)
-    run = {**described, "images": len(data.images), "size": tuple(data.images[0].shape[1:])}
+    run = described | data.identity()
     checkpoint = None if work is None else Path(work, "translator.pt")
     if checkpoint and checkpoint.exists():
         stream.calls = load_checkpoint(checkpoint, parts, run)["steps_done"]
