@@ -6,6 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import foolbox
 import numpy as np
 import torch
 from timm.loss import JsdCrossEntropy
@@ -15,8 +16,10 @@ from torchvision.transforms.v2 import functional as TF
 
 from speed import AUGMIX, batch, build_classifier, per_image
 from timing import describe_machine, print_table, seconds_per_call
-from vita_aug import VitaTransform, jsd_loss, load_translator
+from vita_aug import MultiSourceBatch, VitaTransform, jsd_loss, load_translator
 from vita_aug.evaluation import TEST_CORRUPTIONS, evaluate
+from vita_aug.policies import HardestOf, LearnedPolicy, RandomPolicy
+from vita_aug.precision import fast_autocast
 from vita_aug.translators.pairs import VicinalSet
 from vita_aug.translators.settings import TrainingSettings
 from vita_aug.translators.training import train_translator
@@ -51,6 +54,27 @@ def small_calls():
             lambda samples=samples: vita(default_collate(samples)),
             lambda samples=samples: per_image(AUGMIX, default_collate(samples)[0]),
         )
+
+
+def with_a_model():
+    model, (x, y) = build_classifier("pilot", 10).eval(), batch(96, 40, 40)
+    x, learned, fast = x / 255, LearnedPolicy(), fast_autocast(x.device)
+    yield (
+        "`LearnedPolicy` and its update on 96 of 40x40, beside `RandomPolicy`",
+        lambda: learned.update(learned(x)[:, 0, 0, 0]),
+        partial(RandomPolicy(), x),
+    )
+    yield (
+        "`HardestOf(4)` on those, beside its four forward passes alone",
+        partial(HardestOf(4, model), x, y),
+        torch.no_grad()(fast(lambda: [model(x) for _ in range(4)])),
+    )
+    peer = foolbox.attacks.LinfPGD(abs_stepsize=0.007, steps=10)
+    yield (
+        'The `"trades"` recipe on those, beside ten steps of foolbox\'s PGD',
+        partial(MultiSourceBatch(model=model, recipe="trades"), x, y),
+        fast(partial(peer.run, foolbox.PyTorchModel(model, (0, 1), "cpu"), x, y, epsilon=0.031)),
+    )
 
 
 def losses():
@@ -89,7 +113,7 @@ def long_jobs():
 if __name__ == "__main__":
     print(describe_machine(torch.device("cpu"), ["torch", "torchvision", "timm"]))
     rows = []
-    for cases in (start_up, small_calls, losses, long_jobs):
+    for cases in (start_up, small_calls, with_a_model, losses, long_jobs):
         for name, ours, peer in cases():
             times = seconds_per_call({"ours": ours, "peer": peer}, rounds=3)
             ratio = times["ours"] / times["peer"]

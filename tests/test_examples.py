@@ -6,18 +6,20 @@ import re
 import pytest
 import torch
 
+import edges_to_photos
 import loop
 import quickstart
 import train
 from ablations import ABLATIONS
 from baselines import BASELINES, AugMixJsd
 from classifiers import CLASSIFIERS, build_classifier
-from helpers import as_uint8, pictures, write_cifar_c
-from image_sets import flip_and_crop
+from helpers import as_uint8, classifier, labels_for, pictures, write_cifar_c
+from image_sets import ResidentImages, flip_and_crop, in_batches
 from policy_method import POLICIES
 from schedules import SCHEDULES
-from vita_aug import RECIPES
+from vita_aug import RECIPES, VitaTransform
 from vita_aug.evaluation import Report
+from vita_method import HarderOfTwo
 
 MILLIONS_OF_PARAMETERS = {
     "pilot": 0.29,
@@ -107,3 +109,27 @@ def test_baselines_draw_for_each_image():
     copies = as_uint8(pictures(1)).repeat(12, 1, 1, 1)
     assert len(AugMixJsd.in_loader(copies).unique(dim=0)) > 20
     assert len(flip_and_crop(copies, flip=True).unique(dim=0)) > 9
+
+
+def test_harder_of_two_keeps_the_higher_loss():
+    x, model = pictures(16), classifier().double().eval()
+    y, twin = labels_for(x), VitaTransform(seed=0)
+
+    def losses(images):
+        return torch.nn.functional.cross_entropy(model(images.double()), y, reduction="none")
+
+    kept, _ = HarderOfTwo(VitaTransform(seed=0), model)(x, y)
+    torch.testing.assert_close(losses(kept), torch.maximum(losses(twin(x)), losses(twin(x))))
+
+
+def test_a_part_of_a_sorted_set_has_every_class():
+    images = ResidentImages(torch.zeros(100, 3, 2, 2), torch.arange(100) // 10, train=False)
+    labels = torch.cat([labels for _, labels in in_batches(images, 8, at_most=30)])
+    assert labels.bincount().tolist() == [3] * 10
+
+
+def test_transferred_differences_vary_the_photo_of_an_edge_map(image_folder, tmp_path):
+    out = tmp_path / "grid.png"
+    scores = edges_to_photos.main([str(image_folder), "--steps", "4", "--out", str(out)])
+    assert scores["own in training"]["diversity"] > scores["pix2pix"]["diversity"] == 0
+    assert out.exists()

@@ -88,11 +88,16 @@ def _open_labels(labels: Any, images: torch.Tensor) -> torch.Tensor | None:
     return rows
 
 
+def as_given(inputs: tuple[Any, ...]) -> Any:
+    """What a call's arguments come back as: one alone, or several as a tuple."""
+    return inputs[0] if len(inputs) == 1 else inputs
+
+
 def open_batch(inputs: tuple[Any, ...]) -> Contents:
     """Opens the arguments of a call: `(x)`, `(x, y, ...)`, `((x, y, ...))` or `({...})`."""
     if not inputs:
         raise TypeError("Expected images, (images, labels) or a dict of them, got no argument.")
-    batch = inputs[0] if len(inputs) == 1 else inputs
+    batch = as_given(inputs)
     _refuse_spatial(batch, "the batch")
     image_key: Any
     label_key: Any

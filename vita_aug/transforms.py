@@ -11,6 +11,7 @@ from .adversaries import LiveAdversary, RenewingStore, StoredAdversary
 from .attacks.gradient import GradientAttack
 from .augmenter import Augmenter
 from .batch import Batch
+from .containers import as_given
 from .core import Marks, Sampler
 from .curriculum import Curriculum
 from .normalization import Statistic
@@ -126,7 +127,7 @@ class VitaTransform(_Vita):
 
     def forward(self, *inputs: Any) -> Any:
         if not self.training and inputs:
-            return inputs[0] if len(inputs) == 1 else inputs
+            return as_given(inputs)
         contents = self._open(inputs)
         recipe = replace(self.recipe, samples=1, clean_view=False, regularizer=None)
         samples, _ = self._views(contents.images, contents.labels, recipe)

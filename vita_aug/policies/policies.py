@@ -9,6 +9,7 @@ from torch.utils.data import get_worker_info
 
 from ..attacks.victim import Victim
 from ..augmenter import Augmenter
+from ..containers import as_given
 from ..curriculum import Curriculum
 from ..normalization import Statistic
 from ..pixels import from_pixels_, to_pixels
@@ -55,7 +56,7 @@ class RandomPolicy(Augmenter):
 
     def forward(self, *inputs: Any) -> Any:
         if not self.training and inputs:
-            return inputs[0] if len(inputs) == 1 else inputs
+            return as_given(inputs)
         contents = self._open(inputs)
         images, labels = contents.images, contents.labels
         self.choices = self.choices[:0]
