@@ -21,7 +21,7 @@ from loop import fit
 from records import FOLDER, Records, error_cells
 from schedules import Schedule, one_cycle
 from timing import print_table
-from vita_aug import MultiSourceBatch, Source, VitaTransform
+from vita_aug import RECIPES, MultiSourceBatch, Source, VitaTransform
 from vita_aug.evaluation import TEST_CORRUPTIONS, error_rate, evaluate
 from vita_aug.evaluation.corruptions import SEVERITIES
 from vita_aug.evaluation.sets import Corrupted
@@ -40,12 +40,13 @@ SCHEDULE = Schedule(
 TRAINED, HELD_OUT = range(800), range(800, 1000)
 METHODS = {
     "not fine-tuned": None,
-    "flip-crop": Method,
-    "augmix": AugMixJsd,
-    "vita-transform": lambda: Vita(VitaTransform()),
-    "vita": lambda: Vita(MultiSourceBatch()),
-    "vita, no translator": lambda: Vita(
-        MultiSourceBatch(recipe=MultiSourceBatch.recipe_named("default").without(Source.TRANSLATED))
+    "flip-crop": lambda model: Method(),
+    "augmix": lambda model: AugMixJsd(),
+    "vita-transform": lambda model: Vita(VitaTransform()),
+    "vita-transform, with the model": lambda model: Vita(VitaTransform(model=model)),
+    "vita": lambda model: Vita(MultiSourceBatch()),
+    "vita, no translator": lambda model: Vita(
+        MultiSourceBatch(recipe=RECIPES["default"].without(Source.TRANSLATED))
     ),
 }
 
@@ -90,7 +91,7 @@ def run(data: Path, out: Path, name: str, seed: int) -> dict:
     if method := METHODS[name]:
         photos = StreamedImages(photos_of(data, TRAINED), SIZE, train=True)
         checkpoint = out / f"{name}_seed{seed}.pt"
-        seconds = fit(model, method(), photos, SCHEDULE, seed=seed, checkpoint=checkpoint)
+        seconds = fit(model, method(model), photos, SCHEDULE, seed=seed, checkpoint=checkpoint)
     model.classes = HELD_OUT
     with fast_autocast(device):
         report = evaluate(model, out / "corrupted", batch_size=20)

@@ -26,8 +26,11 @@ CORRUPTIONS = {
     "augmix": 3,
     "vita": 3,
     "vita-transform": 3,
+    "vita-transform --live": 3,
+    "vita-transform --live --ablate one-draw": 1,
+    "vita-transform --live --ablate stored": 1,
+    "vita --live --ablate two-draws stored": 1,
     "vita --recipe paper": 1,
-    "vita-transform --live": 1,
     "vita-transform --ablate no-transfer": 1,
     "vita-transform --ablate no-translator": 1,
     "vita-transform --ablate only-weak": 1,
@@ -37,10 +40,10 @@ VARIANTS = {
     "vita-transform": 3,
     "vita-transform --curriculum rise-and-fall": 1,
     "vita-transform --curriculum rising": 1,
-    "vita-transform --harder-of-two": 1,
+    "vita-transform --live --ablate stored": 1,
     **{f"vita-transform --translator {name}": 1 for name in TRANSLATORS},
     "vita": 3,
-    "vita --curriculum rise-and-fall": 1,
+    "vita --live --ablate two-draws stored": 1,
 }
 POLICIES = {
     "flip-crop": 1,
@@ -51,7 +54,6 @@ POLICIES = {
     "random-policy --curriculum rise-and-fall": 1,
 }
 ADVERSARIAL = {
-    "vita --recipe trades": 1,
     "vita --recipe adversarial --ablate no-samples": 1,
     "vita --recipe adversarial": 1,
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,13 +21,14 @@ from loop import Learner
 from operators import Dispatched
 from schedules import SCHEDULES
 from timing import describe_machine, print_table, seconds_per_call
-from vita_aug import MultiSourceBatch, VitaTransform
+from vita_aug import RECIPES, MultiSourceBatch, VitaTransform
 from vita_aug.policies import RandomPolicy
 from vita_method import Vita
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 SHAPES = [(128, 32, 32), (96, 64, 64), (32, 224, 224), (24, 192, 256), (20, 250, 187)]
 AUGMIX = v2.AugMix(all_ops=False)
+ONE_DRAW = replace(RECIPES["single-view"], candidates=1)
 
 
 def batch(count: int, height: int, width: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -95,6 +97,10 @@ def show_steps() -> None:
             "AugMix + JSD": step(lambda _: AugMixJsd(), x, y),
             "bare model, one view's rows": step(lambda _: Method(), x, y),
             "`VitaTransform()`": step(lambda _: Vita(VitaTransform()), x, y),
+            "`VitaTransform(model=model)`": step(lambda m: Vita(VitaTransform(model=m)), x, y),
+            "the same, with `candidates=1`": step(
+                lambda m: Vita(VitaTransform(model=m, recipe=ONE_DRAW)), x, y
+            ),
         }
         columns.append(seconds_per_call(steps, warm_up=8, at_least=8))
     bare = next(iter(columns[0]))

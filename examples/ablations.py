@@ -1,4 +1,4 @@
-"""The paper's ablations (Figures 3 to 5, Table 6), each a change to a recipe. They combine."""
+"""Changes to a recipe: the paper's ablations (Figures 3 to 5, Table 6) and ours. They combine."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -37,6 +37,9 @@ ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
     "only-weak": lambda recipe: recipe.without(~WEAK),
     "only-adversarial": lambda recipe: recipe.without(~Source.ADVERSARIAL),
     "only-translated": only_translated,
+    "one-draw": lambda recipe: replace(recipe, candidates=1),
+    "two-draws": lambda recipe: replace(recipe, candidates=2),
+    "stored": lambda recipe: replace(recipe, attack_budget=0),
     "unbounded": lambda recipe: replace(
         recipe, stages=tuple(tuple(replace(k, rms=None) for k in stage) for stage in recipe.stages)
     ),

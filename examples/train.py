@@ -30,7 +30,7 @@ from vita_aug.evaluation import (
     robust_accuracy,
 )
 from vita_aug.evaluation.adversarial import ATTACKS
-from vita_method import HarderOfTwo, Vita
+from vita_method import Vita
 
 TRANSFORMS = {"vita": MultiSourceBatch, "vita-transform": VitaTransform}
 
@@ -47,8 +47,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--recipe", choices=RECIPES, default="default")
     add("--ablate", choices=ABLATIONS, nargs="+", default=[], help="changes to the recipe")
     add("--translator", help="a name or folder; the default suits the size")
-    add("--live", action="store_true", help="attack the model as it trains")
-    add("--harder-of-two", action="store_true", help="of two draws, keep the higher loss")
+    add("--live", action="store_true", help="give VITA the model, as model=")
     add("--curriculum", choices=SHAPES, default="constant")
     add("--warm-up", type=float, default=0.0, help="the fraction of training with no augmentation")
     add("--copies", type=int, default=1, help="a policy's batch multiplicity")
@@ -61,13 +60,9 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--out", type=Path, default=Path("runs"), help="each run gets a folder in this one")
     args = parser.parse_args(argv)
     if args.method not in TRANSFORMS and (
-        args.recipe != "default"
-        or args.ablate
-        or args.translator
-        or args.live
-        or args.harder_of_two
+        args.recipe != "default" or args.ablate or args.translator or args.live
     ):
-        parser.error("--recipe, --ablate, --translator, --live and --harder-of-two are for VITA")
+        parser.error("--recipe, --ablate, --translator and --live are for VITA's methods")
     if args.method in BASELINES and (args.curriculum != "constant" or args.warm_up):
         parser.error("--curriculum and --warm-up are for VITA's methods and the policies")
     if args.method not in POLICIES and args.copies != 1:
@@ -83,7 +78,7 @@ def describe_method(args: argparse.Namespace) -> str:
     recipe = args.recipe != "default" and args.recipe
     translator = args.translator and Path(args.translator).name
     words = [args.method, recipe, *args.ablate, translator, args.live and "live"]
-    words += [args.harder_of_two and "harder", args.curriculum != "constant" and args.curriculum]
+    words += [args.curriculum != "constant" and args.curriculum]
     words += [args.warm_up and f"warm{args.warm_up}", args.copies > 1 and f"x{args.copies}"]
     return "+".join(filter(None, words))
 
@@ -99,9 +94,10 @@ def build_method(args: argparse.Namespace, model: nn.Module, classes: int) -> Me
     recipe = kind.recipe_named(args.recipe)
     for name in args.ablate:
         recipe = ABLATIONS[name](recipe)
+    if {"one-draw", "two-draws", "stored"} & set(args.ablate) and not args.live:
+        raise ValueError("--ablate one-draw, two-draws and stored need --live")
     attacked = model if args.live or recipe.needs_model else None
-    transform = kind(args.translator, model=attacked, recipe=recipe, curriculum=curriculum)
-    return HarderOfTwo(transform, model) if args.harder_of_two else Vita(transform)
+    return Vita(kind(args.translator, model=attacked, recipe=recipe, curriculum=curriculum))
 
 
 def main(argv: list[str] | None = None) -> dict:

@@ -13,13 +13,12 @@ import train
 from ablations import ABLATIONS
 from baselines import BASELINES, AugMixJsd
 from classifiers import CLASSIFIERS, build_classifier
-from helpers import as_uint8, classifier, labels_for, pictures, write_cifar_c
+from helpers import as_uint8, pictures, write_cifar_c
 from image_sets import ResidentImages, flip_and_crop, in_batches
 from policy_method import POLICIES
 from schedules import SCHEDULES
-from vita_aug import RECIPES, VitaTransform
+from vita_aug import RECIPES
 from vita_aug.evaluation import Report
-from vita_method import HarderOfTwo
 
 MILLIONS_OF_PARAMETERS = {
     "pilot": 0.29,
@@ -63,11 +62,11 @@ def test_quickstart_on_a_folder(image_folder, capsys):
     "options",
     [("--method", name) for name in (*BASELINES, "vita-transform")]
     + [("--recipe", name) for name in RECIPES]
-    + [("--ablate", name) for name in ABLATIONS]
+    + [("--live", "--ablate", name) for name in ABLATIONS]
     + [("--schedule", name) for name in SCHEDULES]
     + [("--method", name, "--copies", "2", "--warm-up", "0.05") for name in POLICIES]
     + [("--attacks", "fgsm", "cw", "--attacked", "3")]
-    + [("--method", name, "--harder-of-two") for name in train.TRANSFORMS]
+    + [("--method", "vita-transform", "--live")]
     + [("--curriculum", "rise-and-fall")]
     + [("--size", "72", "--workers", "1")],
     ids=" ".join,
@@ -109,17 +108,6 @@ def test_baselines_draw_for_each_image():
     copies = as_uint8(pictures(1)).repeat(12, 1, 1, 1)
     assert len(AugMixJsd.in_loader(copies).unique(dim=0)) > 20
     assert len(flip_and_crop(copies, flip=True).unique(dim=0)) > 9
-
-
-def test_harder_of_two_keeps_the_higher_loss():
-    x, model = pictures(16), classifier().double().eval()
-    y, twin = labels_for(x), VitaTransform(seed=0)
-
-    def losses(images):
-        return torch.nn.functional.cross_entropy(model(images.double()), y, reduction="none")
-
-    kept, _ = HarderOfTwo(VitaTransform(seed=0), model)(x, y)
-    torch.testing.assert_close(losses(kept), torch.maximum(losses(twin(x)), losses(twin(x))))
 
 
 def test_a_part_of_a_sorted_set_has_every_class():

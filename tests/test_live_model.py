@@ -18,10 +18,12 @@ X = pictures() * 0.4 + 0.3
 Y = labels_for(X)
 
 
-@pytest.fixture(params=["default", "paper", "adversarial", "function", "hardest-of"])
+@pytest.fixture(params=["default", "paper", "adversarial", "function", "hardest-of", "one-view"])
 def attack_on(request):
     if request.param == "hardest-of":
         return lambda model: HardestOf(2, model)(X, Y)[0]
+    if request.param == "one-view":
+        return lambda model: VitaTransform(model=model)(X, Y)[0]
     if request.param == "function":
         return lambda model: attack("pgd-linf", model, X, Y, steps=2)
     return lambda model: MultiSourceBatch(model=model, recipe=request.param)(X, Y).images

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from .attacks.gradient import GradientAttack, Progress
-from .attacks.victim import Loss, Victim, classification_loss
+from .attacks.victim import Loss, Victim, classification_loss, multi_label_loss
 from .perturbations import Perturbations
 from .randomness import Draws
 from .recipes import Recipe
@@ -86,10 +86,6 @@ def _soft_cross_entropy(
     return F.cross_entropy(logits, target, reduction="none")
 
 
-def _multi_label_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    return F.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="none")
-
-
 @dataclass
 class LiveAdversary:
     """Attacks `victim` on one batch, whose `labels` may be unknown."""
@@ -103,7 +99,7 @@ class LiveAdversary:
 
     @property
     def _loss(self) -> Loss:
-        return _multi_label_loss if self.multi_label else classification_loss
+        return multi_label_loss if self.multi_label else classification_loss
 
     @property
     def _attack_in_turn(self) -> GradientAttack:
@@ -112,8 +108,7 @@ class LiveAdversary:
     def _labels_of(self, images: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         if self.labels is not None:
             return self.labels[rows % len(self.labels)]
-        logits = self.victim.logits(images)
-        return logits > 0 if self.multi_label else logits.argmax(1)
+        return self.victim.predictions(images, self.multi_label)
 
     def _usable(self, differences: torch.Tensor, draws: Draws) -> torch.Tensor:
         """A stored perturbation stands in wherever the model gave no gradient."""
@@ -137,9 +132,12 @@ class LiveAdversary:
             return attack.differences(self.victim, samples, labels, draws, loss)
 
     def foreign(self, pixels: torch.Tensor, rows: torch.Tensor, draws: Draws) -> torch.Tensor:
+        if self.recipe.attack_budget == 0:
+            return StoredAdversary(self.fallback).foreign(pixels, rows, draws)
         if self.store.ring is not None and self.recipe.attack_budget is not None:
-            stored = self.store.ring[: self.store.written]
-            return stored.sample((len(rows), *pixels.shape[1:]), draws)
+            return StoredAdversary(self.store.ring[: self.store.written]).foreign(
+                pixels, rows, draws
+            )
         rows = draws.others(rows, len(pixels))
         if self.recipe.attack_budget is None:
             return self._usable(self.own(pixels[rows], rows, draws, None), draws)
@@ -153,7 +151,7 @@ class LiveAdversary:
     def renew(self, pixels: torch.Tensor, draws: Draws) -> None:
         """Spends one call's budget on the attack under way, and starts the next when it ends."""
         store, budget = self.store, self.recipe.attack_budget
-        if budget is None:
+        if not budget:
             return
         steps = math.ceil(budget)
         with self.victim.borrowed(pixels.device):

@@ -9,9 +9,9 @@ import torch
 from torch.nn import functional as F
 
 from .attacks.gradient import GradientAttack
-from .core import Marks
 from .losses import jsd_loss, kl_loss, logits_of
-from .recipes import Recipe, Source
+from .provenance import Provenance
+from .recipes import Recipe
 
 Criterion = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
@@ -27,7 +27,7 @@ class Batch:
     views: int
     recipe: Recipe = field(repr=False)
     multi_label: bool = field(default=False, repr=False)
-    marks: Marks = field(default_factory=list, repr=False)
+    provenance: Provenance = field(default_factory=Provenance, repr=False)
 
     def __iter__(self) -> Iterator[torch.Tensor]:
         """Lets `images, labels = batch` feed a loop's own loss and metrics."""
@@ -36,12 +36,7 @@ class Batch:
     @property
     def sources(self) -> torch.Tensor:
         """For each row, the `Source` flags of what went into it, as an integer."""
-        flags = torch.zeros(len(self.images), dtype=torch.long, device=self.images.device)
-        for rows, offset, source in self.marks:
-            if isinstance(source, torch.Tensor):
-                source = torch.where(source.to(flags.device), Source.OWN_WEAK, Source.WEAK)
-            flags[rows.to(flags.device) + offset] |= source
-        return flags
+        return self.provenance.flags(len(self.images), self.images.device)
 
     def loss(
         self,

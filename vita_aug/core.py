@@ -9,6 +9,7 @@ from torch import nn
 
 from .attacks.gradient import GradientAttack
 from .attacks.norms import row_norms
+from .provenance import Marks
 from .randomness import Draws
 from .recipes import Difference, Recipe, Source, Stage
 from .translators import Translator
@@ -16,9 +17,6 @@ from .weak import weak_differences_
 
 # Larger temporaries miss the cache, and the allocator maps fresh pages for each of them.
 MOST_VALUES_AT_ONCE_ON_CPU = 2**21
-
-Marks = list[tuple[torch.Tensor, int, Source | torch.Tensor]]
-"""Rows, an offset to add to them, and their source, or which of them kept their weak difference."""
 
 
 class Adversary(Protocol):

@@ -85,7 +85,9 @@ class Recipe:
     attacks: tuple[GradientAttack, ...] = tuple(PAPER_GRADIENT_ATTACKS.values())
     """What a live model is attacked with, in turn."""
     attack_budget: float | None = 0.25
-    """Attack steps a call, per image in the batch. None attacks every batch in full."""
+    """Attack steps a call, per image. None attacks every batch in full; 0 uses stored ones."""
+    candidates: int = 1
+    """With a model, each sample is the one with the highest loss among this many draws."""
 
     def __post_init__(self) -> None:
         for stage in self.stages:
@@ -102,8 +104,12 @@ class Recipe:
             )
         if not self.attacks or not all(isinstance(a, GradientAttack) for a in self.attacks):
             raise ValueError(f"attacks must be one or more GradientAttacks, got {self.attacks}.")
-        if self.attack_budget is not None and not 0 < self.attack_budget < math.inf:
-            raise ValueError(f"attack_budget must be None or above 0, got {self.attack_budget}.")
+        if self.attack_budget is not None and not 0 <= self.attack_budget < math.inf:
+            raise ValueError(f"attack_budget must be None, or 0 or more, got {self.attack_budget}.")
+        if self.candidates < 1 or (self.candidates > 1 and not self.samples):
+            raise ValueError(
+                f"candidates must be 1, or more if there are samples, got {self.candidates}."
+            )
 
     @property
     def views(self) -> int:
@@ -178,6 +184,8 @@ SINGLE_VIEW = replace(
     DEFAULT,
     stages=((replace(_TONE, share=0.3),), (_WEAK,), (replace(_ADVERSARIAL, share=0.3),)),
     translation=Difference(Source.TRANSLATED, 0.25, (0.5, 1.4)),
+    attack_budget=0.1,
+    candidates=2,
 )
 
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)

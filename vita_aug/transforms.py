@@ -12,11 +12,13 @@ from .attacks.gradient import GradientAttack
 from .augmenter import Augmenter
 from .batch import Batch
 from .containers import as_given
-from .core import Marks, Sampler
+from .core import Sampler
 from .curriculum import Curriculum
+from .hardness import hardest_views
 from .normalization import Statistic
 from .perturbations import Perturbations
 from .pixels import from_pixels_, to_pixels
+from .provenance import Provenance
 from .recipes import RECIPES, Recipe, Source
 from .translators.placement import Placement
 
@@ -37,7 +39,8 @@ class _Vita(Augmenter):
         """
         Args:
             translator: A name, a folder or a module. None is a bundled one for the images' size.
-            model: The classifier to attack. None uses the translator's stored perturbations.
+            model: The classifier, to attack and to choose among the recipe's `candidates`. None
+                uses the translator's stored perturbations and one draw.
             mean: With `std`, the normalisation of float batches, and the one that `model` expects.
             recipe: A name in `vita_aug.RECIPES`, or a `Recipe`.
             seed: Starts a private random stream. Without it, `torch.manual_seed` governs.
@@ -64,27 +67,36 @@ class _Vita(Augmenter):
 
     def _views(
         self, images: torch.Tensor, labels: torch.Tensor | None, recipe: Recipe
-    ) -> tuple[torch.Tensor, Marks]:
+    ) -> tuple[torch.Tensor, Provenance]:
         """The views of a batch in its own dtype and normalisation, and what went into them."""
         recipe = recipe.for_lone_image() if len(images) == 1 else recipe
         recipe = recipe.scaled(self._level) if self.curriculum else recipe
         with self._working_on(images):
             if not len(images):
-                return images.clone(), []
-            draws = self._stream.draws(len(images) * recipe.views, images.device)
+                return images.clone(), Provenance()
             translator, stored = self._placement.ready_for(images)
             live = self._live_adversary(images.device, labels, recipe, stored)
-            adversary = live or StoredAdversary(stored)
-            sampler = Sampler(
-                to_pixels(images, self.normalization), recipe, translator, adversary, draws
+            adversary, pixels = (
+                live or StoredAdversary(stored),
+                to_pixels(images, self.normalization),
             )
-            views = sampler.views()
+            drawn, provenance = [], Provenance([])
+            for _ in range(recipe.candidates if live else 1):
+                draws = self._stream.draws(len(images) * recipe.views, images.device)
+                sampler = Sampler(pixels, recipe, translator, adversary, draws)
+                del pixels  # the sampler drops this copy once it has a clean view
+                drawn.append(sampler.views())
+                provenance.marks_by_draw.append(sampler.marks)
+                pixels = sampler.pixels
+            views = drawn[0]
+            if live and len(drawn) > 1:
+                views, provenance.picked = hardest_views(live, drawn, pixels)
             if live and recipe.uses(Source.ADVERSARIAL):
-                live.renew(sampler.pixels, draws)
+                live.renew(pixels, draws)
             views = from_pixels_(views, images, self.normalization)
             if recipe.clean_view:  # exactly as it came, not after a round trip
                 views[: len(images)] = images
-            return views, sampler.marks
+            return views, provenance
 
     def _live_adversary(
         self,
@@ -151,6 +163,6 @@ class MultiSourceBatch(_Vita):
             )
         if not self.training:
             return Batch(images, labels, 1, self.recipe, self.multi_label)
-        views, marks = self._views(images, labels, self.recipe)
+        views, provenance = self._views(images, labels, self.recipe)
         labels = torch.cat([labels] * self.recipe.views)
-        return Batch(views, labels, self.recipe.views, self.recipe, self.multi_label, marks)
+        return Batch(views, labels, self.recipe.views, self.recipe, self.multi_label, provenance)

@@ -87,7 +87,7 @@ def attack(
     with victim.borrowed(images.device):
         pixels = to_pixels(images, normalization)
         if labels is None:
-            labels = victim.logits(pixels).argmax(1)
+            labels = victim.predictions(pixels)
         labels = labels.to(pixels.device, copy=True)
         if isinstance(method, GradientAttack):
             draws = Stream(seed).draws(0, pixels.device)

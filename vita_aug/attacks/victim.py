@@ -43,6 +43,10 @@ def classification_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Ten
     return torch.where(certain, class_margin(logits, labels.argmax(1), soft=True), mixed)
 
 
+def multi_label_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    return F.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="none")
+
+
 @dataclass
 class Victim:
     model: nn.Module
@@ -85,6 +89,11 @@ class Victim:
             model = model.module  # its own forward would broadcast buffers and expect gradients
         logits = logits_of(model(self.normalization.apply(pixels).to(self._dtype())))
         return logits.to(torch.promote_types(logits.dtype, torch.float32))
+
+    def predictions(self, pixels: torch.Tensor, multi_label: bool = False) -> torch.Tensor:
+        """What stands in for labels that are not known."""
+        logits = self.logits(pixels)
+        return logits > 0 if multi_label else logits.argmax(1)
 
     def gradient(
         self, pixels: torch.Tensor, labels: torch.Tensor, loss: Loss

@@ -4,13 +4,13 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.nn import functional as F
 from torch.utils.data import get_worker_info
 
 from ..attacks.victim import Victim
 from ..augmenter import Augmenter
 from ..containers import as_given
 from ..curriculum import Curriculum
+from ..hardness import rank_by_loss
 from ..normalization import Statistic
 from ..pixels import from_pixels_, to_pixels
 from ..randomness import Draws
@@ -75,22 +75,6 @@ class RandomPolicy(Augmenter):
         return f"copies={self.copies}, {super().extra_repr()}"
 
 
-def rank_by_loss(
-    victim: Victim, candidates: torch.Tensor, originals: torch.Tensor, labels: torch.Tensor | None
-) -> torch.Tensor:
-    """`(blocks, N)`: each original's rows in the blocks of `candidates`, easiest first."""
-    count, device = len(originals), originals.device
-    with victim.borrowed(device):
-        labels = victim.logits(originals).argmax(1) if labels is None else labels.to(device)
-        targets = labels.long() if labels.ndim == 1 else labels.float()
-        # One block at a time needs no more memory than the training step.
-        losses = [
-            F.cross_entropy(victim.logits(block), targets, reduction="none")
-            for block in candidates.split(count)
-        ]
-    return torch.stack(losses).argsort(0) * count + torch.arange(count, device=device)
-
-
 class HardestOf(RandomPolicy):
     """Of `k` random pairs of operations for each image, keeps the one with the highest loss."""
 
@@ -111,8 +95,9 @@ class HardestOf(RandomPolicy):
         assert self._victim is not None
         choices = self._choose(self.k * len(pixels), draws)
         candidates = apply_pairs(pixels.repeat(self.k, 1, 1, 1), choices, 1.0, draws)
-        ranked = rank_by_loss(self._victim, candidates, pixels, labels)
-        rows = ranked[round(self._level * (self.k - 1))]
+        ranked = rank_by_loss(self._victim, candidates.chunk(self.k), pixels, labels)
+        picked = ranked[round(self._level * (self.k - 1))]
+        rows = picked * len(pixels) + torch.arange(len(pixels), device=pixels.device)
         self.choices = choices.to(pixels.device, non_blocking=True)[rows]
         return candidates[rows]
 
