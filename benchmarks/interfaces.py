@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import foolbox
+import kornia
 import numpy as np
 import torch
 from timm.loss import JsdCrossEntropy
@@ -54,6 +55,17 @@ def small_calls():
             lambda samples=samples: vita(default_collate(samples)),
             lambda samples=samples: per_image(AUGMIX, default_collate(samples)[0]),
         )
+
+
+def policies():
+    # kornia's time depends on the two operations that it draws, so it takes many calls to settle.
+    x, peer = batch(128, 32, 32)[0] / 255, kornia.augmentation.auto.RandAugment(n=2, m=9)
+
+    def repeated(transform):
+        return lambda: [transform(x).shape for _ in range(500)]
+
+    name = "500 calls of `RandomPolicy` on 128 floats of 32x32, beside kornia's RandAugment"
+    yield name, repeated(RandomPolicy()), repeated(peer)
 
 
 def with_a_model():
@@ -113,7 +125,7 @@ def long_jobs():
 if __name__ == "__main__":
     print(describe_machine(torch.device("cpu"), ["torch", "torchvision", "timm"]))
     rows = []
-    for cases in (start_up, small_calls, with_a_model, losses, long_jobs):
+    for cases in (start_up, small_calls, policies, with_a_model, losses, long_jobs):
         for name, ours, peer in cases():
             times = seconds_per_call({"ours": ours, "peer": peer}, rounds=3)
             ratio = times["ours"] / times["peer"]
