@@ -76,10 +76,8 @@ class _Vita(Augmenter):
                 return images.clone(), Provenance()
             translator, stored = self._placement.ready_for(images)
             live = self._live_adversary(images.device, labels, recipe, stored)
-            adversary, pixels = (
-                live or StoredAdversary(stored),
-                to_pixels(images, self.normalization),
-            )
+            adversary = live or StoredAdversary(stored)
+            pixels = to_pixels(images, self.normalization)
             drawn, provenance = [], Provenance([])
             for _ in range(recipe.candidates if live else 1):
                 draws = self._stream.draws(len(images) * recipe.views, images.device)
