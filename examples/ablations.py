@@ -12,7 +12,8 @@ WEAK = Source.WEAK | Source.OWN_WEAK
 def no_transfer(recipe: Recipe) -> Recipe:
     """Every image keeps its own differences. The attack is one live step of FGSM."""
     stages = tuple(tuple(map(no_transfer_of, stage)) for stage in recipe.stages)
-    return replace(recipe, stages=stages, attacks=(PAPER_GRADIENT_ATTACKS["fgsm"],))
+    # The model is there only for the attack: choosing among draws would be a second change.
+    return replace(recipe, stages=stages, attacks=(PAPER_GRADIENT_ATTACKS["fgsm"],), candidates=1)
 
 
 def no_transfer_of(kind: Difference) -> Difference:
