@@ -18,9 +18,8 @@ from torch import nn
 from baselines import AugMixJsd, Method
 from image_sets import Samples, StreamedImages, in_batches
 from loop import fit
-from records import FOLDER, Records, error_cells
+from records import FOLDER, Records, error_cells, print_runs
 from schedules import Schedule, one_cycle
-from timing import print_table
 from vita_aug import RECIPES, MultiSourceBatch, Source, VitaTransform
 from vita_aug.evaluation import TEST_CORRUPTIONS, error_rate, evaluate
 from vita_aug.evaluation.corruptions import SEVERITIES
@@ -99,17 +98,6 @@ def run(data: Path, out: Path, name: str, seed: int) -> dict:
     return {"seconds": round(seconds), **asdict(report)}
 
 
-def show() -> None:
-    rows = []
-    for name in METHODS:
-        if runs := RECORDS.of(name):
-            seconds = str(min(run["seconds"] for run in runs))
-            rows.append(
-                {"": name, "seeds": str(len(runs)), **error_cells(runs), "seconds": seconds}
-            )
-    print_table("Error in %", list(rows[0]), [list(row.values()) for row in rows])
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="photos as <ImageNet class index>/<image>")
@@ -117,4 +105,4 @@ if __name__ == "__main__":
     args = parser.parse_args()
     for name, method in METHODS.items() if args.data else ():
         RECORDS.complete(name, SEEDS if method else 1, partial(run, args.data, args.out))
-    show()
+    print_runs("Error in %", "", {name: RECORDS.of(name) for name in METHODS}, error_cells)

@@ -12,8 +12,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
 
 import build_cifar10_translator
 import train
-from records import FOLDER, Records, error_cells, mean_and_deviation, mean_report
-from timing import print_table
+from records import FOLDER, Records, error_cells, mean_and_deviation, mean_report, print_runs
 from vita_aug.evaluation import Report, save_chart
 
 RECORDS = Records(FOLDER / "pilot.jsonl")
@@ -116,18 +115,8 @@ def main() -> None:
         for method, seeds in methods.items() if args.data else ():
             scores_corruptions = title in ("corruptions", "variants")
             RECORDS.complete(options[method], seeds, partial(run, args, scores_corruptions))
-        rows = [
-            {
-                "--method": f"`{method}`",
-                "seeds": str(len(runs)),
-                **cells_of(runs),
-                "seconds": str(min(done["seconds"] for done in runs)),
-            }
-            for method in methods
-            if (runs := RECORDS.of(options[method]))
-        ]
-        if rows:
-            print_table(f"{title}, in %", list(rows[0]), [list(row.values()) for row in rows])
+        runs = {f"`{method}`": RECORDS.of(options[method]) for method in methods}
+        print_runs(f"{title}, in %", "--method", runs, cells_of)
     if args.chart:
         save_chart(
             {name: mean_report(RECORDS.of(f"--method {name}")) for name in CHARTED}, args.chart

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, stdev
 
+from timing import print_table
 from vita_aug.evaluation import Report
 
 FOLDER = Path(__file__).parent / "results"
@@ -48,3 +49,24 @@ def error_cells(runs: list[dict]) -> dict[str, str]:
     cells["clean"] = mean_and_deviation(run["clean"] for run in runs)
     cells["mCE"] = mean_and_deviation(Report(run["errors"]).mce for run in runs)
     return cells
+
+
+def print_runs(
+    title: str,
+    heading: str,
+    runs_by_name: dict[str, list[dict]],
+    cells_of: Callable[[list[dict]], dict[str, str]],
+) -> None:
+    """A row for each name that has been run: its seeds, its cells and its fastest time."""
+    rows = [
+        {
+            heading: name,
+            "seeds": str(len(runs)),
+            **cells_of(runs),
+            "seconds": str(min(run["seconds"] for run in runs)),
+        }
+        for name, runs in runs_by_name.items()
+        if runs
+    ]
+    if rows:
+        print_table(title, list(rows[0]), [list(row.values()) for row in rows])

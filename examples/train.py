@@ -63,6 +63,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         args.recipe != "default" or args.ablate or args.translator or args.live
     ):
         parser.error("--recipe, --ablate, --translator and --live are for VITA's methods")
+    if {"one-draw", "two-draws", "stored"} & set(args.ablate) and not args.live:
+        parser.error("--ablate one-draw, two-draws and stored need --live")
     if args.method in BASELINES and (args.curriculum != "constant" or args.warm_up):
         parser.error("--curriculum and --warm-up are for VITA's methods and the policies")
     if args.method not in POLICIES and args.copies != 1:
@@ -94,8 +96,6 @@ def build_method(args: argparse.Namespace, model: nn.Module, classes: int) -> Me
     recipe = kind.recipe_named(args.recipe)
     for name in args.ablate:
         recipe = ABLATIONS[name](recipe)
-    if {"one-draw", "two-draws", "stored"} & set(args.ablate) and not args.live:
-        raise ValueError("--ablate one-draw, two-draws and stored need --live")
     attacked = model if args.live or recipe.needs_model else None
     return Vita(kind(args.translator, model=attacked, recipe=recipe, curriculum=curriculum))
 
