@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from foolbox import attacks as peers
 
 from classifiers import build_classifier
 from image_sets import load_splits
-from timing import describe_machine, print_table
+from timing import describe_machine, print_table, seconds_per_call
 from vita_aug.attacks import PAPER_ATTACKS, Attack, CarliniWagner, GradientAttack, attack
 
 
@@ -50,20 +49,17 @@ def main() -> None:
     torch.manual_seed(0)
     x, y = splits.test[torch.randperm(len(splits.test))[: args.images].tolist()]
     x, wrapped = x / 255, foolbox.PyTorchModel(model, (0, 1), device="cpu")
-    model(x.clone().requires_grad_()).sum().backward()  # warms the kernels up for both
     rows = []
     for name, ours in PAPER_ATTACKS.items():
         budget = {"epsilon": ours.epsilon} if isinstance(ours, GradientAttack) else {}
+        runs = {
+            "ours": partial(attack, ours, model, x, y),
+            "foolbox": partial(foolbox_twin(ours).run, wrapped, x, y, **budget),
+        }
         rows.append([name])
-        for run in (
-            partial(attack, ours, model, x, y),
-            partial(foolbox_twin(ours).run, wrapped, x, y, **budget),
-        ):
-            start = time.perf_counter()
-            changed = run()
-            seconds = time.perf_counter() - start
-            fooled = (model(changed).argmax(1) != y).float().mean()
-            rows[-1] += [f"{100 * fooled:.1f}", f"{seconds:.2f}"]
+        for side, seconds in seconds_per_call(runs, rounds=3).items():
+            fooled = (model(runs[side]()).argmax(1) != y).float().mean()
+            rows[-1] += [f"{100 * fooled:.1f}", f"{seconds:.3f}"]
     print(describe_machine(x.device, ["torch", "foolbox"]))
     header = ["", "ours: fooled, %", "seconds", "foolbox: fooled, %", "seconds"]
     print_table(f"{len(x)} test images", header, rows)
