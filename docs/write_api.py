@@ -38,7 +38,7 @@ def describe_function(name: str, node: ast.FunctionDef) -> str:
 
 def describe_class(name: str, kind: type) -> list[str]:
     body, parts, fields = definition(kind).body, [inspect.getdoc(kind)], []
-    if kind.__init__.__doc__ and kind.__init__.__module__.startswith("vita_aug"):
+    if kind.__init__.__doc__ and getattr(kind.__init__, "__module__", "").startswith("vita_aug"):
         parts.append(describe_function(name, definition(kind.__init__)))
     for node, after in zip(body, [*body[1:], None], strict=True):
         if isinstance(node, ast.AnnAssign | ast.Assign) and "repr=False" not in ast.unparse(node):

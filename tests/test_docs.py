@@ -38,6 +38,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch, hub):
     pixels, model = pictures(), classifier()
     x, y = normalised(pixels), labels_for(pixels)
     readers_program = {
+        "__name__": "__main__",
         "MEAN": MEAN,
         "STD": STD,
         "x": x,

@@ -45,7 +45,7 @@ def test_spawned_workers_draw_as_forked_ones_do():
     assert torch.equal(forked, spawned)
 
 
-@pytest.mark.parametrize("context", ["fork", "spawn"])
+@pytest.mark.parametrize("context", ["fork", "forkserver"])
 def test_persistent_workers_follow_a_curriculum(context):
     transform = copy.deepcopy(VitaTransform(curriculum=Curriculum("rising", warm_up=0.5)))
     options = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": context}

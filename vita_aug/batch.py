@@ -92,12 +92,12 @@ class Batch:
         targets = labels.long() if labels.ndim == 1 else labels.to(logits.dtype)
         return F.cross_entropy(logits, targets, weight, label_smoothing=smoothing)
 
-    def to(self, device: torch.device | str, non_blocking: bool = False) -> "Batch":
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> Batch:
         """A copy on `device`, for a batch that was made in a `collate_fn`."""
         images, labels = (
             t.to(device, non_blocking=non_blocking) for t in (self.images, self.labels)
         )
         return replace(self, images=images, labels=labels)
 
-    def pin_memory(self) -> "Batch":
+    def pin_memory(self) -> Batch:
         return replace(self, images=self.images.pin_memory(), labels=self.labels.pin_memory())

@@ -73,7 +73,7 @@ def _open_labels(labels: Any, images: torch.Tensor) -> torch.Tensor | None:
         raise TypeError("Got a second image or a mask where the labels belong.")
     try:
         rows = torch.as_tensor(labels)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return None
     if images.ndim == 3:
         rows = rows[None]

@@ -20,7 +20,7 @@ class Normalization:
     std: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, mean: Statistic, std: Statistic) -> "Normalization":
+    def of(cls, mean: Statistic, std: Statistic) -> Normalization:
         if mean is None and std is None:
             return cls()
         if mean is None or std is None:

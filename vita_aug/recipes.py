@@ -54,7 +54,7 @@ class Difference:
         if not self.operations or not set(self.operations) <= set(OPERATIONS):
             raise ValueError(f"operations must be some of {OPERATIONS}, got {self.operations!r}.")
 
-    def scaled(self, factor: float) -> "Difference":
+    def scaled(self, factor: float) -> Difference:
         low, high = self.strength
         return replace(self, strength=(low * factor, high * factor))
 
@@ -123,13 +123,13 @@ class Recipe:
         kinds = [*sum(self.stages, ()), self.translation, self.regularizer]
         return any(isinstance(kind, Difference) and kind.source == source for kind in kinds)
 
-    def scaled(self, factor: float) -> "Recipe":
+    def scaled(self, factor: float) -> Recipe:
         """This recipe with the strengths of its stages and translation multiplied by `factor`."""
         stages = tuple(tuple(kind.scaled(factor) for kind in stage) for stage in self.stages)
         translation = self.translation and self.translation.scaled(factor)
         return replace(self, stages=stages, translation=translation)
 
-    def for_lone_image(self) -> "Recipe":
+    def for_lone_image(self) -> Recipe:
         """With no batch-mate, only a perturbation can be foreign, so the image always gets one.
 
         Its strength shrinks to keep the mean energy the same.
@@ -143,7 +143,7 @@ class Recipe:
 
         return replace(self, stages=tuple(map(always_perturbed, self.stages)))
 
-    def without(self, source: Source) -> "Recipe":
+    def without(self, source: Source) -> Recipe:
         """This recipe less the sources in `source`. The rest of a stage takes over their share."""
         stages = []
         for stage in self.stages:

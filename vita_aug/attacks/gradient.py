@@ -41,7 +41,7 @@ class GradientAttack:
         if self.norm == "linf" and self.epsilon > 1:
             raise ValueError(f"epsilon is in [0, 1] pixel units, got {self.epsilon}: use 8 / 255.")
 
-    def with_settings(self, **settings: Any) -> "GradientAttack":
+    def with_settings(self, **settings: Any) -> GradientAttack:
         """A copy. Unless given, its step size keeps the total path in proportion to `epsilon`."""
         changed = replace(self, **settings)
         if "step_size" in settings or not self.epsilon:

@@ -66,7 +66,7 @@ class Report:
         Path(path).write_text(content + "\n", encoding="utf-8")
 
     @classmethod
-    def load(cls, path: str | Path) -> "Report":
+    def load(cls, path: str | Path) -> Report:
         try:
             saved = json.loads(Path(path).read_bytes())
             report = cls(saved["errors"], saved["clean"], saved["relative_to_alexnet"])
@@ -84,7 +84,10 @@ def markdown_table(header: list[str], rows: Mapping[str, list[float | None]]) ->
     lines += [[text(name), *("" if v is None else f"{v:.1f}" for v in rows[name])] for name in rows]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    padded = ([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])] for line in lines)
+    padded = (
+        [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=True)]
+        for line in lines
+    )
     return "\n".join(f"| {' | '.join(line)} |" for line in padded)
 
 

@@ -126,7 +126,8 @@ class Corrupted(Dataset):
         except ImportError as error:
             raise ImportError(
                 "Corrupting your own images needs the 'corruptions' extra of vita_aug "
-                f"(pip install imagecorruptions-imaug) and the system's libGL: {error}"
+                "(pip install imagecorruptions-imaug). If libGL is missing, also run pip install "
+                f"--force-reinstall --no-deps opencv-python-headless. Cause: {error}"
             ) from error
 
         image, label = self.clean[index]

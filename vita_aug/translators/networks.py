@@ -35,7 +35,7 @@ class Architecture:
             if type(value) is not int or value not in allowed:
                 raise ValueError(f"{name} must be an integer in {allowed}, got {value!r}.")
 
-    def build(self) -> "UNet | ResNet":
+    def build(self) -> UNet | ResNet:
         return NETWORKS[self.name](self)
 
 

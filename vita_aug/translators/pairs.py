@@ -57,7 +57,7 @@ class VicinalSet:
         mean: Statistic = None,
         std: Statistic = None,
         seed: int = 0,
-    ) -> "VicinalSet":
+    ) -> VicinalSet:
         """Attacks `count` images, an eighth with each of the paper's attacks. Keeps successes."""
         device = device_of(model)
         order = torch.randperm(len(images), generator=torch.Generator().manual_seed(seed))
