@@ -8,6 +8,7 @@ from torch import nn
 from torch.nn import functional as F
 from torchvision.transforms import v2
 
+from prime import Prime
 from vita_aug import jsd_loss
 
 Step = tuple[torch.Tensor, Callable[[torch.Tensor], torch.Tensor]]
@@ -55,22 +56,34 @@ class Mixing(Method):
         return super().forward(*self.mix(pixels, labels))
 
 
-class AugMixJsd(Method):
+def clean_loss_and_jsd(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     """Hendrycks et al. (2020): cross-entropy on the clean view, and JSD x 12 over all three."""
+    views = logits.chunk(3)
+    return F.cross_entropy(views[0], labels) + 12 * jsd_loss(*views)
 
+
+class AugMixJsd(Method):
     @staticmethod
     def in_loader(images: torch.Tensor) -> torch.Tensor:
         return clean_and_two_draws(v2.AugMix(all_ops=False), images)
 
     def forward(self, pixels: torch.Tensor, labels: torch.Tensor) -> Step:
-        def loss(logits: torch.Tensor) -> torch.Tensor:
-            views = logits.chunk(3)
-            return F.cross_entropy(views[0], labels) + 12 * jsd_loss(*views)
-
-        return pixels, loss
+        return pixels, partial(clean_loss_and_jsd, labels=labels)
 
 
-BASELINES: dict[str, Callable[[int], Method]] = {
+class PrimeMethod(Method):
+    def __init__(self, jsd: bool, strength: float = 1.0) -> None:
+        super().__init__()
+        self.jsd, self.prime = jsd, Prime(strength)
+
+    def forward(self, pixels: torch.Tensor, labels: torch.Tensor) -> Step:
+        if not self.jsd:
+            return super().forward(self.prime(pixels), labels)
+        views = torch.cat([pixels, self.prime(pixels), self.prime(pixels)])
+        return views, partial(clean_loss_and_jsd, labels=labels)
+
+
+BASELINES: dict[str, Callable[..., Method]] = {
     "flip-crop": lambda classes: Method(),
     "cutout": lambda classes: PerImage(v2.RandomErasing(1, (0.25, 0.25), (1, 1), value=120)),
     "mixup": lambda classes: Mixing(v2.MixUp(num_classes=classes)),
@@ -79,4 +92,6 @@ BASELINES: dict[str, Callable[[int], Method]] = {
     "autoaugment-imagenet": lambda classes: PerImage(v2.AutoAugment()),
     "trivialaugment": lambda classes: PerImage(v2.TrivialAugmentWide()),
     "augmix": lambda classes: AugMixJsd(),
+    "prime": lambda classes, **options: PrimeMethod(jsd=False, **options),
+    "prime-jsd": lambda classes, **options: PrimeMethod(jsd=True, **options),
 }

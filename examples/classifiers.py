@@ -9,9 +9,9 @@ from torchvision.models.resnet import Bottleneck
 
 
 class Normalize(nn.Module):
-    def __init__(self, mean: float = 0.47, std: float = 0.25) -> None:
+    def __init__(self, mean: torch.Tensor | float = 0.47, std: torch.Tensor | float = 0.25) -> None:
         super().__init__()
-        self.mean, self.std = mean, std
+        self.mean, self.std = (nn.Buffer(torch.as_tensor(v), persistent=False) for v in (mean, std))
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         return (pixels - self.mean) / self.std
@@ -39,6 +39,12 @@ def pilot(classes: int, width: int = 32) -> nn.Module:
         *conv_block(4 * width, 4 * width),
         *head(4 * width, classes),
     )
+
+
+def photo_pilot(classes: int) -> nn.Module:
+    """The pilot with a second strided convolution at its start, for photos of 128 pixels."""
+    stem = conv_block(3, 16, kernel=4, stride=2) + conv_block(16, 32, kernel=4, stride=2)
+    return nn.Sequential(*stem, *pilot(classes)[3:])
 
 
 def allconv(classes: int) -> nn.Module:
@@ -105,6 +111,7 @@ def resnext_29(classes: int) -> nn.Module:
 CLASSIFIERS: dict[str, Callable[[int], nn.Module]] = {
     "pilot": pilot,
     "pilot-64": lambda classes: pilot(classes, width=64),
+    "photo-pilot": photo_pilot,
     "allconv": allconv,
     "densenet-bc-100": densenet_bc_100,
     "wrn-40-2": lambda classes: wide_resnet(classes, 40, 2),
@@ -116,6 +123,25 @@ CLASSIFIERS: dict[str, Callable[[int], nn.Module]] = {
 }
 
 
+def pretrained_for_imagenette(classes: int) -> nn.Module:
+    """timm's ResNet-18 from the Hub, with its outputs cut to Imagenette's ten classes."""
+    import timm
+
+    kept = [0, 217, 482, 491, 497, 566, 569, 571, 574, 701]
+    if classes != len(kept):
+        raise ValueError(f"This model is for Imagenette's {len(kept)} classes, got {classes}.")
+    net = timm.create_model("resnet18.a1_in1k", pretrained=True)
+    net.fc.weight, net.fc.bias = (nn.Parameter(part.data[kept]) for part in net.fc.parameters())
+    mean, std = (torch.tensor(net.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+    return nn.Sequential(Normalize(mean, std), net)
+
+
+PRETRAINED = {"resnet-18-imagenette": pretrained_for_imagenette}
+
+
 def build_classifier(name: str, classes: int) -> nn.Module:
-    model = nn.Sequential(Normalize(), CLASSIFIERS[name](classes))
+    if name in PRETRAINED:
+        model = PRETRAINED[name](classes)
+    else:
+        model = nn.Sequential(Normalize(), CLASSIFIERS[name](classes))
     return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

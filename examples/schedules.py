@@ -39,6 +39,8 @@ class Schedule:
 
 SCHEDULES = {
     "pilot": Schedule(20, 128, 0.2, one_cycle),
+    "photo-pilot": Schedule(30, 64, 0.2, one_cycle),
+    "fine-tune": Schedule(2, 64, 3e-4, one_cycle, optimiser=torch.optim.AdamW),
     "paper-cifar": Schedule(150, 128, 0.1, decays(), reduce_on_plateau=True),
     "paper-imagenet": Schedule(90, 256, 0.1, warm_up_and_thirds, weight_decay=1e-4),
     "paper-adversarial": Schedule(100, 128, 0.01, decays(0.1, 60 / 100)),
