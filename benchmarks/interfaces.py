@@ -21,9 +21,9 @@ from vita_aug import MultiSourceBatch, VitaTransform, jsd_loss, load_translator
 from vita_aug.evaluation import TEST_CORRUPTIONS, evaluate
 from vita_aug.policies import HardestOf, LearnedPolicy, RandomPolicy
 from vita_aug.precision import fast_autocast
-from vita_aug.translators.pairs import VicinalSet
-from vita_aug.translators.settings import TrainingSettings
-from vita_aug.translators.training import train_translator
+from vita_aug.translators.training.loop import train_translator
+from vita_aug.translators.training.pairs import VicinalSet
+from vita_aug.translators.training.settings import TrainingSettings
 
 FIRST_CALL = "import torch; x = torch.zeros(8, 3, 32, 32).byte(); "
 

@@ -10,7 +10,7 @@ import torch
 from skimage import data
 from torchvision.transforms.v2 import functional as TF
 
-from vita_aug.preview import preview
+from vita_aug.cli.preview import preview
 
 if __name__ == "__main__":
     photos = [TF.to_image(photo) for photo in (data.chelsea(), data.coffee(), data.astronaut())]

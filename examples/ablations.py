@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from vita_aug import Difference, Recipe, Source
+from vita_aug import Recipe, Source
 from vita_aug.attacks.gradient import PAPER_GRADIENT_ATTACKS
 
 WEAK = Source.WEAK | Source.OWN_WEAK
@@ -11,15 +11,9 @@ WEAK = Source.WEAK | Source.OWN_WEAK
 
 def no_transfer(recipe: Recipe) -> Recipe:
     """Every image keeps its own differences. The attack is one live step of FGSM."""
-    stages = tuple(tuple(map(no_transfer_of, stage)) for stage in recipe.stages)
+    stages = tuple(tuple(replace(kind, kept=1) for kind in stage) for stage in recipe.stages)
     # The model is there only for the attack: choosing among draws would be a second change.
     return replace(recipe, stages=stages, attacks=(PAPER_GRADIENT_ATTACKS["fgsm"],), candidates=1)
-
-
-def no_transfer_of(kind: Difference) -> Difference:
-    if kind.source == Source.ADVERSARIAL:
-        return replace(kind, source=Source.OWN_ADVERSARIAL)
-    return replace(kind, kept=1)
 
 
 def only_translated(recipe: Recipe) -> Recipe:

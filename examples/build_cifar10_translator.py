@@ -13,9 +13,9 @@ from schedules import SCHEDULES
 from vita_aug.precision import default_device
 from vita_aug.translators import Architecture
 from vita_aug.translators.loading import BUNDLED
-from vita_aug.translators.pairs import VicinalSet
-from vita_aug.translators.settings import TrainingSettings
-from vita_aug.translators.training import train_translator
+from vita_aug.translators.training.loop import train_translator
+from vita_aug.translators.training.pairs import VicinalSet
+from vita_aug.translators.training.settings import TrainingSettings
 
 ATTACKED_IMAGES = 1120  # as many as fit in 4 MB beside the weights
 # The paper's appendix C.3.

@@ -12,13 +12,13 @@ from kornia.filters import sobel
 from torch.nn import functional as F
 from tqdm.auto import tqdm
 
-from vita_aug.folders import find_images, read_square
-from vita_aug.grids import draw_grid
+from vita_aug.files.grids import draw_grid
+from vita_aug.files.images import find_images, read_square
 from vita_aug.precision import default_device
 from vita_aug.randomness import Stream
 from vita_aug.translators import Architecture, Translator
-from vita_aug.translators.gan import Gan
-from vita_aug.translators.settings import TrainingSettings
+from vita_aug.translators.training.gan import Gan
+from vita_aug.translators.training.settings import TrainingSettings
 
 SIZE, DONORS, SHOWN = 64, 4, 6
 # A difference is averaged over this many cells a side, so that it carries colour and no shapes.

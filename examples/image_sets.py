@@ -9,21 +9,31 @@ from torch.nn import functional as F
 from torchvision import datasets
 from torchvision.transforms import v2
 
-from vita_aug.folders import find_classes, find_labelled_images, read_image, read_square
+from vita_aug.files.images import find_classes, find_labelled_images, read_image, read_square
 
-LARGEST_RESIDENT_SIZE = 64
+LARGEST_TINY_SIZE, LARGEST_RESIDENT_SIZE, MOST_RESIDENT_BYTES = 64, 128, 2**31
 Samples = list[tuple[Path, int]]
 Batch = tuple[torch.Tensor, torch.Tensor]
 
 
-def flip_and_crop(images: torch.Tensor, flip: bool) -> torch.Tensor:
-    """A random crop of each image from its reflection-padded self, mirrored half the time."""
+def _random_crops(images: torch.Tensor, margin: int) -> torch.Tensor:
     count, _, height, width = images.shape
-    pad = min(height, width) // 8
-    padded = F.pad(images, [pad] * 4, mode="reflect")
-    top, left = torch.randint(2 * pad + 1, (2, count))
-    crops = padded.unfold(2, height, 1).unfold(3, width, 1)[torch.arange(count), :, top, left]
-    return torch.where(torch.rand(count, 1, 1, 1) < 0.5, crops.flip(3), crops) if flip else crops
+    top, left = torch.randint(margin + 1, (2, count))
+    windows = images.unfold(2, height - margin, 1).unfold(3, width - margin, 1)
+    return windows[torch.arange(count), :, top, left]
+
+
+def flip_and_crop(images: torch.Tensor, flip: bool) -> torch.Tensor:
+    """Shifts each image at random, fills its rim by reflection, and mirrors it half the time."""
+    side = min(images.shape[2:])
+    if side <= LARGEST_TINY_SIZE:
+        crops = _random_crops(F.pad(images, [side // 8] * 4, mode="reflect"), side // 8 * 2)
+    else:
+        crops = F.pad(_random_crops(images, side // 16 * 2), [side // 16] * 4, mode="reflect")
+    if flip:
+        mirrored = torch.rand(len(crops), 1, 1, 1).flatten() < 0.5
+        crops[mirrored] = crops[mirrored].flip(3)
+    return crops
 
 
 @dataclass
@@ -73,14 +83,18 @@ class Splits:
 
 
 def load_samples(samples: Samples, size: int, train: bool) -> ImageSet:
-    if size > LARGEST_RESIDENT_SIZE:
+    fits = size <= LARGEST_RESIDENT_SIZE and len(samples) * 3 * size**2 <= MOST_RESIDENT_BYTES
+    if size > LARGEST_TINY_SIZE and not fits:
         return StreamedImages(samples, size, train)
     images = torch.stack([read_square(path, size) for path, _ in samples])
     return ResidentImages(images, torch.tensor([label for _, label in samples]), train)
 
 
-def load_folder(folder: Path, size: int) -> Splits:
-    """`train/` with `test/` or `val/`, or bare class folders. With no test set, a fifth is one."""
+def load_folder(folder: Path, size: int, hold_out: bool = False) -> Splits:
+    """`train/` with `test/` or `val/`, or bare class folders. With no test set, a fifth is one.
+
+    `hold_out` leaves the test set alone, and puts a tenth of the training set in its place.
+    """
     train_folder = folder / "train" if (folder / "train").is_dir() else folder
     classes = find_classes(train_folder)
     train = find_labelled_images(train_folder, classes)
@@ -90,8 +104,11 @@ def load_folder(folder: Path, size: int) -> Splits:
     else:
         test = train[4::5]
         del train[4::5]
+    if hold_out:
+        test = train[9::10]
+        del train[9::10]
     if not test:
-        raise ValueError(f"{folder} holds {len(train)} images; at least 5 are needed.")
+        raise ValueError(f"{folder} holds {len(train)} images, too few to hold some out.")
     return Splits(load_samples(train, size, True), load_samples(test, size, False), len(classes))
 
 
@@ -118,14 +135,16 @@ def load_digits(size: int) -> Splits:
     return Splits(train, ResidentImages(images[1200:], labels[1200:], train=False), classes=10)
 
 
-def load_splits(data: str, size: int, download_to: Path = Path("data")) -> Splits:
+def load_splits(
+    data: str, size: int, download_to: Path = Path("data"), hold_out: bool = False
+) -> Splits:
     """`data` is a folder of images, or "cifar10", "cifar100" or "digits"."""
     if not Path(data).is_dir():
         if data == "digits":
             return load_digits(size)
         if data in ("cifar10", "cifar100"):
             return load_cifar(data, download_to)
-    return load_folder(Path(data), size)
+    return load_folder(Path(data), size, hold_out)
 
 
 def in_batches(images: ImageSet, size: int = 128, at_most: int | None = None) -> Iterator[Batch]:

@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 from baselines import Method
 from image_sets import Batch, ImageSet
 from schedules import Schedule, build_optimiser
-from vita_aug.checkpoints import load_checkpoint, save_checkpoint
+from vita_aug.files.checkpoints import load_checkpoint, save_checkpoint
 from vita_aug.precision import default_device, fast_autocast, fast_dtype
 
 
@@ -104,6 +104,9 @@ def fit(
         saved = load_checkpoint(checkpoint, learner.stateful, settings)
         done, seconds = saved["epochs"], saved["seconds"]
 
+    # On one core, the process's own clock leaves out the other work on the machine.
+    on_one_core = learner.device.type == "cpu" and torch.get_num_threads() == 1 and not workers
+    clock = time.process_time if on_one_core else time.perf_counter
     epochs = range(done, schedule.epochs)
     progress = tqdm(epochs, title, schedule.epochs, initial=done, unit="epoch", disable=rank > 0)
     for epoch in progress:
@@ -111,9 +114,9 @@ def fit(
         torch.manual_seed((seed * 10_000 + epoch) * ranks + rank)
         order.set_epoch(epoch)
         method.begin_epoch(epoch, schedule.epochs)
-        start = time.perf_counter()
+        start = clock()
         progress.set_postfix(loss=learner.epoch(loader))
-        seconds += time.perf_counter() - start
+        seconds += clock() - start
         if checkpoint and rank == 0:
             facts = {"settings": settings, "epochs": epoch + 1, "seconds": seconds}
             save_checkpoint(checkpoint, learner.stateful, **facts)

@@ -5,11 +5,11 @@ import torch
 
 from helpers import MEAN, STD, as_uint8, classifier, images_of, labels_for, normalised, pictures
 from operators import Dispatched
-from vita_aug import MultiSourceBatch, VitaTransform, load_translator, precision
-from vita_aug.adversaries import StoredAdversary
-from vita_aug.augmenter import RANGE_CHECKS
-from vita_aug.core import Sampler
+from vita_aug import RECIPES, MultiSourceBatch, VitaTransform, precision
 from vita_aug.randomness import Stream
+from vita_aug.sources.base import Scene
+from vita_aug.sources.placement import Placement
+from vita_aug.views import Sampler
 
 pytestmark = pytest.mark.parametrize("kind", [VitaTransform, MultiSourceBatch])
 READS_BACK = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "equal"}
@@ -17,8 +17,7 @@ READS_BACK = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "
 
 def steady_call(transform, x):
     y = labels_for(x)
-    for _ in range(RANGE_CHECKS):
-        transform(x[:16], y[:16])
+    transform(x[:16], y[:16])
     with Dispatched() as dispatched:
         transform(x, y)
     return dispatched
@@ -59,12 +58,13 @@ def test_it_runs_where_there_are_no_values(kind, live, count):
 
 
 def test_the_core_compiles_to_one_graph(kind):
-    translator, x = load_translator("unet.cifar10"), pictures(16)
-    adversary, recipe = StoredAdversary(translator.perturbations), kind.recipe_named("default")
+    placement, x = Placement(), pictures(16)
+    recipe = RECIPES[kind.usual_recipe].suited_to(x.shape[1:], pins_pixels=False)
 
     def core(pixels, draws):
-        return Sampler(pixels, recipe, translator, adversary, draws).views()
+        return Sampler(Scene(pixels, draws, placement), recipe).views()
 
+    core(x, Stream(0).draws(64, x.device))  # loads the translator
     torch.compiler.reset()
     compiled = torch.compile(core, fullgraph=True, backend="aot_eager")
     torch.testing.assert_close(*(run(x, Stream(0).draws(64, x.device)) for run in (compiled, core)))

@@ -3,8 +3,10 @@
 from . import policies
 from .batch import Batch
 from .curriculum import Curriculum
-from .losses import jsd_loss
-from .recipes import RECIPES, Difference, Recipe, Source
+from .objectives import jsd_loss
+from .recipes import RECIPES, Recipe
+from .sources.base import Source
+from .sources.difference import Difference
 from .transforms import MultiSourceBatch, VitaTransform
 from .translators import Translator, list_translators, load_translator
 

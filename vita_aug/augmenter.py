@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import nn
 from torch.utils.data import get_worker_info
 
-from .attacks.victim import Victim
-from .containers import Contents, open_batch
+from .attacks.victim import Victim, autocast_dtype
 from .curriculum import Curriculum
-from .normalization import Normalization, Statistic
-from .pixels import check_images
+from .edge.containers import Contents, open_batch
+from .edge.normalization import Normalization, Statistic
+from .edge.ranges import RangeWatch
 from .randomness import Stream
-
-# Reading a value stalls an accelerator, and a wrong range shows in the first batches.
-RANGE_CHECKS = 8
 
 
 class Augmenter(nn.Module):
@@ -34,50 +32,45 @@ class Augmenter(nn.Module):
         if not isinstance(curriculum, Curriculum | None):
             raise TypeError(f"curriculum must be a vita_aug.Curriculum, got {curriculum!r}.")
         self.normalization, self.curriculum = Normalization.of(mean, std), curriculum
-        self._victim = None if model is None else Victim(model, self.normalization, fast=True)
+        self._victim = None if model is None else Victim(model, self.normalization)
         self._stream = Stream(seed)
-        self._range_checks_left = RANGE_CHECKS
+        self._ranges = RangeWatch(self.normalization)
 
     @property
     def _level(self) -> float:
         return self.curriculum.level if self.curriculum else 1.0
 
-    def _open(self, inputs: tuple[Any, ...]) -> Contents:
-        """The checked contents of a call, with a single image as a batch of one."""
-        contents = open_batch(inputs)
-        check_images(contents.images, self.normalization)
-        if contents.images.ndim == 4:
-            return contents
+    def forward(self, *inputs: Any) -> Any:
+        if torch.compiler.is_compiling():  # a call reads values, and may change the model's mode
+            return torch.compiler.disable(self._call)(inputs)
+        return self._call(inputs)
 
-        def rebuild(new: torch.Tensor) -> Any:
-            if len(new) > 1:
-                raise ValueError("Several copies need a batch, got one image. Call it on batches.")
-            return contents.rebuild(new[0])
+    def _call(self, inputs: tuple[Any, ...]) -> Any:
+        raise NotImplementedError
 
-        return Contents(contents.images[None], contents.labels, rebuild)
+    def _open(self, inputs: tuple[Any, ...], multi_label: bool = False) -> Contents:
+        return open_batch(inputs, self.normalization, multi_label)
 
-    def _check(self, images: torch.Tensor) -> None:
-        if get_worker_info() and (self._victim or images.device.type != "cpu"):
+    @contextmanager
+    def _working_on(self, images: torch.Tensor) -> Iterator[Victim | None]:
+        """Checks `images`, and shields the work from the caller's autograd and autocast modes.
+
+        Gives the model, which alone keeps the caller's precision.
+        """
+        if get_worker_info() and (self._victim or not images.is_cpu):
             raise RuntimeError(
                 "A DataLoader worker can use neither the live model nor a GPU. Move the transform "
                 "into the training loop, or call it on CPU batches and without model=."
             )
-        readable = images.is_floating_point() and images.numel() and not images.is_meta
-        if self._range_checks_left and readable:
-            self.normalization.check_range(images)
-            self._range_checks_left -= 1
-
-    @contextmanager
-    def _working_on(self, images: torch.Tensor) -> Iterator[None]:
-        """Checks `images`, and shields the work from the caller's autograd and autocast modes."""
-        self._check(images)
+        self._ranges.check(images)
+        autocast = autocast_dtype(images.device)
         with ExitStack() as modes:
             if torch.is_inference_mode_enabled():  # state made in it could not be updated later
                 modes.enter_context(torch.inference_mode(False))
             modes.enter_context(torch.no_grad())
-            if torch.amp.is_autocast_available(images.device.type):
+            if autocast:
                 modes.enter_context(torch.autocast(images.device.type, enabled=False))
-            yield
+            yield self._victim and replace(self._victim, autocast=autocast)
 
     def _stateful_parts(self) -> dict[str, Any]:
         """Objects with `state()` and `restore(state)`, by the prefix of their keys."""

@@ -14,6 +14,23 @@ SHAPES: dict[str, Callable[[float], float]] = {
 }
 
 
+class SharedNumber:
+    """A setting whose changes DataLoader workers see, persistent ones too."""
+
+    def __init__(self) -> None:
+        with torch.inference_mode(False):
+            self._value = torch.zeros((), dtype=torch.float64, device="cpu").share_memory_()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._value = state["_value"].cpu().share_memory_()
+
+    def get(self) -> float:
+        return self._value.tolist()
+
+    def set(self, value: float) -> None:
+        self._value.fill_(float(value))
+
+
 class Curriculum:
     """A level in [0, 1] that follows training, for any transform's or policy's `curriculum=`.
 
@@ -32,11 +49,7 @@ class Curriculum:
                 f"got {shape!r} and {warm_up}."
             )
         self.shape, self.warm_up = shape, warm_up
-        self._progress = torch.zeros((), dtype=torch.float64, device="cpu").share_memory_()
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._progress.share_memory_()
+        self._progress = SharedNumber()
 
     def set_progress(self, done: float) -> None:
         """`done` is the fraction of training that is over, such as `epoch / epochs`."""
@@ -44,15 +57,15 @@ class Curriculum:
             raise ValueError(
                 f"Progress is a fraction in [0, 1], such as epoch / epochs: got {done}."
             )
-        self._progress.fill_(done)
+        self._progress.set(done)
 
     @property
     def level(self) -> float:
-        done = (self._progress.item() - self.warm_up) / (1 - self.warm_up)
+        done = (self._progress.get() - self.warm_up) / (1 - self.warm_up)
         return 0.0 if done < 0 else MILDEST + (1 - MILDEST) * SHAPES[self.shape](done)
 
     def state(self) -> dict[str, torch.Tensor]:
-        return {"progress": self._progress.clone()}
+        return {"progress": torch.tensor(self._progress.get(), dtype=torch.float64)}
 
     def restore(self, state: dict[str, torch.Tensor]) -> None:
         if "progress" in state:

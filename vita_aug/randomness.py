@@ -3,8 +3,11 @@
 import math
 import os
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 
+import numpy as np
 import torch
 from torch import distributed as dist
 from torch.utils.data import get_worker_info
@@ -32,7 +35,10 @@ class Draws:
         pool = torch.rand(count, generator=self._generator, dtype=torch.float32, device="cpu")
         if self._offsets is not None:
             pool = (pool + torch.empty_like(pool).uniform_(generator=self._offsets)).frac()
-        self._on_host, self._on_device = pool, pool.to(self.device, non_blocking=True)
+        self._on_host, self._on_device = (
+            pool,
+            pool.to(self.device, non_blocking=self.device.type == "cuda"),
+        )
         self._used = 0
 
     def _take(self, count: int) -> slice:
@@ -49,6 +55,29 @@ class Draws:
     def uniform_on_host(self, *shape: int) -> torch.Tensor:
         taken = self._take(math.prod(shape))
         return self._on_host[taken].view(shape)
+
+    def seed(self) -> int:
+        high, low = self.uniform_on_host(2).tolist()
+        return int(high * 2**16) << 16 | int(low * 2**16)
+
+    @contextmanager
+    def as_global(self) -> Iterator[None]:
+        """For the user's code: torch's, NumPy's and Python's global streams follow these draws."""
+        seed, of_python, of_numpy = self.seed(), random.getstate(), np.random.get_state()
+        has_own = self.device.type not in ("cpu", "meta")
+        kind = self.device.type if has_own else "cuda"
+        with torch.random.fork_rng([self.device] * has_own, device_type=kind):
+            torch.default_generator.manual_seed(seed)
+            if has_own:
+                state = torch.Generator(self.device).manual_seed(seed).get_state()
+                torch.get_device_module(self.device).set_rng_state(state, self.device)
+            random.seed(seed)
+            np.random.seed(seed)
+            try:
+                yield
+            finally:
+                random.setstate(of_python)
+                np.random.set_state(of_numpy)
 
     def between(self, bounds: tuple[float, float], *shape: int) -> torch.Tensor:
         low, high = bounds

@@ -1,65 +1,18 @@
 """What is done to a batch, as data. Ablations are other values of these classes."""
 
-import enum
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .attacks.gradient import PAPER_GRADIENT_ATTACKS, GradientAttack
-from .weak import OPERATIONS, PAPER_OPERATIONS
+from .objectives import Objective, objective_for
+from .operations.catalogue import PAPER_OPERATIONS
+from .sources.base import DifferenceSource, Source
+from .sources.custom import ImageFunction
+from .sources.difference import Difference
 
-
-class Source(enum.IntFlag):
-    """What went into a row of `Batch.images`. A row can have several; a clean one has none."""
-
-    CLEAN = 0
-    WEAK = enum.auto()
-    """The change that a weak operation makes to another image."""
-    ADVERSARIAL = enum.auto()
-    """A perturbation from an attack on another image."""
-    OWN_WEAK = enum.auto()
-    """The change that a weak operation makes to this image."""
-    OWN_ADVERSARIAL = enum.auto()
-    """A perturbation from an attack on this image. Needs a model."""
-    TRANSLATED = enum.auto()
-    """The change that the translator makes to this image."""
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One kind of change, and how many of the images get how much of it."""
-
-    source: Source
-    share: float = 1.0
-    """The fraction of the images that get it."""
-    strength: tuple[float, float] = (1.0, 1.0)
-    """Each image's difference is multiplied by its own uniform draw from this range."""
-    rms: float | None = None
-    """If set, the difference is first rescaled to this root mean square per pixel."""
-    operations: tuple[str, ...] = PAPER_OPERATIONS
-    """What a weak source chooses from. A name given twice is twice as likely."""
-    kept: float = 0.0
-    """For `Source.WEAK`, the chance that an image keeps its own difference, untransferred."""
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.source, Source) or self.source.bit_count() != 1:
-            raise ValueError(f"source must be one member of Source, got {self.source!r}.")
-        if not (0 <= self.share <= 1 and 0 <= self.kept <= 1):
-            raise ValueError(f"share and kept must be in [0, 1], got {self.share}, {self.kept}.")
-        low, high = self.strength
-        if not -math.inf < low <= high < math.inf:
-            raise ValueError(f"strength must be a finite (low, high), got {self.strength}.")
-        if self.rms is not None and not 0 < self.rms <= 1:
-            raise ValueError(f"rms must be None or in (0, 1], got {self.rms}.")
-        if not self.operations or not set(self.operations) <= set(OPERATIONS):
-            raise ValueError(f"operations must be some of {OPERATIONS}, got {self.operations!r}.")
-
-    def scaled(self, factor: float) -> Difference:
-        low, high = self.strength
-        return replace(self, strength=(low * factor, high * factor))
-
-
-Stage = tuple[Difference, ...]
+type Stage = tuple[Difference, ...]
 
 
 @dataclass(frozen=True)
@@ -88,8 +41,12 @@ class Recipe:
     """Attack steps a call, per image. None attacks every batch in full; 0 uses stored ones."""
     candidates: int = 1
     """With a model, each sample is the one with the highest loss among this many draws."""
+    objective: Objective = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "objective", objective_for(self.regularizer, self.cross_entropy_on)
+        )
         for stage in self.stages:
             if isinstance(stage, Difference) or sum(kind.share for kind in stage) > 1 + 1e-9:
                 raise ValueError(
@@ -113,21 +70,49 @@ class Recipe:
 
     @property
     def views(self) -> int:
-        return (self.clean_view + self.samples) * (2 if self.regularizer else 1)
+        return (self.clean_view + self.samples) * (2 if self.objective.twin else 1)
+
+    @property
+    def differences(self) -> list[Difference]:
+        return [*sum(self.stages, ()), *filter(None, (self.translation, self.objective.twin))]
 
     @property
     def needs_model(self) -> bool:
-        return isinstance(self.regularizer, GradientAttack) or self.uses(Source.OWN_ADVERSARIAL)
+        return any(
+            kind.own and Source.OWN_ADVERSARIAL in kind.maker.flags for kind in self.differences
+        )
 
     def uses(self, source: Source) -> bool:
-        kinds = [*sum(self.stages, ()), self.translation, self.regularizer]
-        return any(isinstance(kind, Difference) and kind.source == source for kind in kinds)
+        return any(kind.flag == source for kind in self.differences)
+
+    def _mapped(self, change: Callable[[Difference], Difference]) -> Recipe:
+        twin = self.regularizer
+        return replace(
+            self,
+            stages=tuple(tuple(map(change, stage)) for stage in self.stages),
+            translation=self.translation and change(self.translation),
+            regularizer=change(twin) if isinstance(twin, Difference) else twin,
+        )
+
+    def plus(self, *differences: Difference) -> Recipe:
+        """This recipe with each of `differences` as a stage of its own, after the others."""
+        if not all(isinstance(kind, Difference) for kind in differences):
+            raise TypeError(
+                f"Expected Differences, such as Difference(function); got {differences}."
+            )
+        return replace(self, stages=(*self.stages, *((kind,) for kind in differences)))
 
     def scaled(self, factor: float) -> Recipe:
-        """This recipe with the strengths of its stages and translation multiplied by `factor`."""
-        stages = tuple(tuple(kind.scaled(factor) for kind in stage) for stage in self.stages)
-        translation = self.translation and self.translation.scaled(factor)
-        return replace(self, stages=stages, translation=translation)
+        """This recipe with every difference, and the size of a twin's attack, times `factor`."""
+        recipe = self._mapped(lambda kind: kind.scaled(factor))
+        if isinstance(attack := self.regularizer, GradientAttack):
+            return replace(
+                recipe, regularizer=attack.with_settings(epsilon=attack.epsilon * factor)
+            )
+        return recipe
+
+    def suited_to(self, shape: tuple[int, ...], pins_pixels: bool) -> Recipe:
+        return self._mapped(lambda kind: kind.suited_to(shape, pins_pixels))
 
     def for_lone_image(self) -> Recipe:
         """With no batch-mate, only a perturbation can be foreign, so the image always gets one.
@@ -137,22 +122,34 @@ class Recipe:
 
         def always_perturbed(stage: Stage) -> Stage:
             for kind in stage:
-                if kind.source == Source.ADVERSARIAL and kind.share:
+                if kind.flag == Source.ADVERSARIAL and kind.share:
                     return (replace(kind, share=1).scaled(math.sqrt(kind.share)),)
             return stage
 
-        return replace(self, stages=tuple(map(always_perturbed, self.stages)))
+        alone = self.without(Source.BANDS | Source.SPECTRUM)
+        return replace(alone, stages=tuple(map(always_perturbed, alone.stages)))
 
-    def without(self, source: Source) -> Recipe:
-        """This recipe less the sources in `source`. The rest of a stage takes over their share."""
+    def without(self, source: Source | Difference | DifferenceSource | ImageFunction) -> Recipe:
+        """This recipe less the flags in `source`, or less a source of yours.
+
+        The rest of a stage takes over their share.
+        """
+
+        def stays(kind: Difference | None) -> bool:
+            if kind is None or isinstance(source, Source):
+                return kind is not None and not kind.flag & source  # type: ignore[operator]
+            return source not in (kind, kind.source)
+
         stages = []
         for stage in self.stages:
-            kept = [kind for kind in stage if kind.share and not kind.source & source]
-            if kept:
+            if kept := [kind for kind in stage if kind.share and stays(kind)]:
                 growth = sum(kind.share for kind in stage) / sum(kind.share for kind in kept)
                 stages.append(tuple(replace(k, share=min(k.share * growth, 1)) for k in kept))
-        translation = None if source & Source.TRANSLATED else self.translation
-        return replace(self, stages=tuple(stages), translation=translation)
+        translation = self.translation if stays(self.translation) else None
+        recipe = replace(self, stages=tuple(stages), translation=translation)
+        if stays(self.objective.twin):
+            return recipe
+        return replace(recipe, regularizer=None, cross_entropy_on="views")
 
 
 # Section 3.1 bounds a weak difference by 0.5 in L2, on images of 3 x 32 x 32 values.
@@ -178,14 +175,14 @@ DEFAULT = Recipe(
     stages=((_TONE,), (_WEAK,), (_ADVERSARIAL,)),
     translation=Difference(Source.TRANSLATED, 0.5, (0.3, 1.3)),
     consistency_weight=1.0,
+    attack_budget=0,
+    candidates=2,
 )
 # Milder, because no clean view stands beside the samples.
 SINGLE_VIEW = replace(
     DEFAULT,
     stages=((replace(_TONE, share=0.3),), (_WEAK,), (replace(_ADVERSARIAL, share=0.3),)),
     translation=Difference(Source.TRANSLATED, 0.25, (0.5, 1.4)),
-    attack_budget=0.1,
-    candidates=2,
 )
 
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)

@@ -1,29 +1,35 @@
 """The two transforms that users call."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
+from torch.nn import functional as F
 
-from .adversaries import LiveAdversary, RenewingStore, StoredAdversary
-from .attacks.gradient import GradientAttack
+from .attacks.live import LiveModel, RenewingStore
+from .attacks.victim import Victim
 from .augmenter import Augmenter
-from .batch import Batch
-from .containers import as_given
-from .core import Sampler
-from .curriculum import Curriculum
-from .hardness import hardest_views
-from .normalization import Statistic
-from .perturbations import Perturbations
-from .pixels import from_pixels_, to_pixels
-from .provenance import Provenance
-from .recipes import RECIPES, Recipe, Source
-from .translators.placement import Placement
+from .batch import Batch, Origin
+from .curriculum import Curriculum, SharedNumber
+from .edge.containers import Contents, as_given
+from .edge.labels import Labels
+from .edge.normalization import Statistic
+from .edge.pixels import from_pixels_, full_scale, to_pixels, white_of
+from .randomness import Stream
+from .recipes import RECIPES, Recipe
+from .sources.base import Scene, Source
+from .sources.placement import Placement
+from .sources.provenance import Provenance
+from .views import Sampler, hardest_views
 
 
 class _Vita(Augmenter):
+    usual_recipe: str
+
     def __init__(
         self,
         translator: str | Path | nn.Module | None = None,
@@ -31,7 +37,8 @@ class _Vita(Augmenter):
         model: nn.Module | None = None,
         mean: Statistic = None,
         std: Statistic = None,
-        recipe: str | Recipe = "default",
+        recipe: str | Recipe | None = None,
+        strength: float = 1.0,
         seed: int | None = None,
         multi_label: bool = False,
         curriculum: Curriculum | None = None,
@@ -39,75 +46,123 @@ class _Vita(Augmenter):
         """
         Args:
             translator: A name, a folder or a module. None is a bundled one for the images' size.
-            model: The classifier, to attack and to choose among the recipe's `candidates`. None
-                uses the translator's stored perturbations and one draw.
+            model: The network in training, to choose among the recipe's `candidates` and for any
+                live attacks. Without it, there is one draw, and perturbations are stored ones.
             mean: With `std`, the normalisation of float batches, and the one that `model` expects.
-            recipe: A name in `vita_aug.RECIPES`, or a `Recipe`.
+            recipe: A name in `vita_aug.RECIPES`, or a `Recipe`. None is "default" for
+                `MultiSourceBatch`, and "single-view" for `VitaTransform`.
+            strength: Multiplies every difference: 1 is the recipe, and 0 the identity. The
+                attribute of this name can be set between steps.
             seed: Starts a private random stream. Without it, `torch.manual_seed` governs.
             multi_label: The logits are independent yes-or-no labels, for attacks and the loss.
-            curriculum: Its level scales the strength of the recipe's stages and translation.
+            curriculum: Its level multiplies `strength`.
         """
         super().__init__(model, mean, std, seed, curriculum)
-        self.recipe = recipe if isinstance(recipe, Recipe) else self.recipe_named(recipe)
+        recipe = self.usual_recipe if recipe is None else recipe
+        if not isinstance(recipe, Recipe) and not (isinstance(recipe, str) and recipe in RECIPES):
+            raise ValueError(f"recipe must be a Recipe or one of {list(RECIPES)}, got {recipe!r}.")
+        self.recipe = RECIPES[recipe] if isinstance(recipe, str) else recipe
         self.multi_label = multi_label
-        self._placement = Placement(translator)
-        self._store = RenewingStore()
+        self._placement, self._store = Placement(translator), RenewingStore()
+        self._strength = SharedNumber()
+        self.strength = strength
+        self._suited: tuple[Any, Recipe] | None = None
         self._check_recipe()
+
+    @property
+    def strength(self) -> float:
+        return self._strength.get()
+
+    @strength.setter
+    def strength(self, strength: float) -> None:
+        if isinstance(strength, str) or not 0 <= strength < math.inf:
+            raise ValueError(f"strength must be a number of 0 or more, got {strength!r}.")
+        self._strength.set(strength)
 
     def _check_recipe(self) -> None:
         if self._victim is None and self.recipe.needs_model:
             raise ValueError("This recipe attacks the images themselves, so it needs model=.")
 
-    @classmethod
-    def recipe_named(cls, name: str) -> Recipe:
-        """The `Recipe` that `name` means to this transform."""
-        if not isinstance(name, str) or name not in RECIPES:
-            raise ValueError(f"recipe must be a Recipe or one of {list(RECIPES)}, got {name!r}.")
-        return RECIPES[name]
+    def _working_recipe(self) -> Recipe:
+        return self.recipe
 
-    def _views(
-        self, images: torch.Tensor, labels: torch.Tensor | None, recipe: Recipe
+    def _recipe_for(self, images: torch.Tensor, pins_pixels: bool, is_alone: bool) -> Recipe:
+        """Remembered, because building one would be a good part of a small call."""
+        level, shape = self.strength * self._level, images.shape[-3:]
+        key = (self.recipe, level, shape, pins_pixels, is_alone)
+        if self._suited is None or self._suited[0] != key:
+            recipe = self._working_recipe().suited_to(shape, pins_pixels).scaled(level)
+            self._suited = key, recipe.for_lone_image() if is_alone else recipe
+        return self._suited[1]
+
+    def _views(self, contents: Contents) -> tuple[Any, Provenance]:
+        """The views in the images' own form, and what went into them."""
+        images, pins_pixels = contents.images, contents.pins_pixels
+        if self._victim and (isinstance(images, list) or images.ndim == 5):
+            raise ValueError("model= takes batches of still images: drop it for lists and clips.")
+        if isinstance(images, list):
+            return list(self._views_of_each(images, pins_pixels)), Provenance()
+        return self._views_of_batch(images, contents.labels, pins_pixels)
+
+    def _views_of_each(
+        self, images: list[torch.Tensor], pins_pixels: bool
+    ) -> Iterator[torch.Tensor]:
+        order = self._stream.draws(1, torch.device("cpu")).permutation(len(images)).tolist()
+        following = dict(zip(order, order[1:] + order[:1], strict=True))
+        for index, image in enumerate(images):
+            donor = images[following[index]] if len(images) > 1 else None
+            yield self._views_of_batch(image, None, pins_pixels, donor)[0]
+
+    def _views_of_batch(
+        self,
+        images: torch.Tensor,
+        labels: Labels | None,
+        pins_pixels: bool,
+        donor: torch.Tensor | None = None,
     ) -> tuple[torch.Tensor, Provenance]:
-        """The views of a batch in its own dtype and normalisation, and what went into them."""
-        recipe = recipe.for_lone_image() if len(images) == 1 else recipe
-        recipe = recipe.scaled(self._level) if self.curriculum else recipe
-        with self._working_on(images):
-            if not len(images):
-                return images.clone(), Provenance()
-            translator, stored = self._placement.ready_for(images)
-            live = self._live_adversary(images.device, labels, recipe, stored)
-            adversary = live or StoredAdversary(stored)
-            pixels = to_pixels(images, self.normalization)
-            drawn, provenance = [], Provenance([])
-            for _ in range(recipe.candidates if live else 1):
-                draws = self._stream.draws(len(images) * recipe.views, images.device)
-                sampler = Sampler(pixels, recipe, translator, adversary, draws)
-                del pixels  # the sampler drops this copy once it has a clean view
-                drawn.append(sampler.views())
-                provenance.marks_by_draw.append(sampler.marks)
-                pixels = sampler.pixels
-            views = drawn[0]
-            if live and len(drawn) > 1:
-                views, provenance.picked = hardest_views(live, drawn, pixels)
-            if live and recipe.uses(Source.ADVERSARIAL):
-                live.renew(pixels, draws)
-            views = from_pixels_(views, images, self.normalization)
+        recipe = self._recipe_for(images, pins_pixels, len(images) == 1 and donor is None)
+        with self._working_on(images) as victim:
+            if not (images.numel() and self.strength * self._level):
+                return torch.cat([images] * recipe.views), Provenance()
+            white = white_of(images)
+            if victim and images.dtype == torch.uint16:
+                victim.white = white / full_scale(images.dtype)
+            draws = self._stream.draws(len(images) * recipe.views, images.device)
+            scene = Scene(to_pixels(images, self.normalization, white), draws, self._placement)
+            if donor is not None:
+                donor = to_pixels(donor, self.normalization, white_of(donor))
+                scene.donors = F.interpolate(donor, images.shape[2:], mode="bilinear")
+            if images.ndim == 5:
+                views, provenance = _views_of_clips(scene, recipe)
+            else:
+                views, provenance = self._draw(scene, recipe, victim, labels)
+            views = from_pixels_(views, images, self.normalization, white)
             if recipe.clean_view:  # exactly as it came, not after a round trip
                 views[: len(images)] = images
             return views, provenance
 
-    def _live_adversary(
-        self,
-        device: torch.device,
-        labels: torch.Tensor | None,
-        recipe: Recipe,
-        stored: Perturbations,
-    ) -> LiveAdversary | None:
-        if self._victim is None:
-            return None
-        self._store.move_to(device)
-        labels = None if labels is None else labels.to(device)
-        return LiveAdversary(self._victim, labels, recipe, self._store, stored, self.multi_label)
+    def _draw(
+        self, scene: Scene, recipe: Recipe, victim: Victim | None, labels: Labels | None
+    ) -> tuple[torch.Tensor, Provenance]:
+        sampler, device = Sampler(scene, recipe), scene.pixels.device
+        if victim is None:
+            return sampler.views(), Provenance([sampler.marks])
+        self._store.follow(device)
+        scene.live = live = LiveModel(
+            victim, labels, self.multi_label, recipe.attacks, recipe.attack_budget, self._store
+        )
+        views, provenance = sampler.views(), Provenance([sampler.marks])
+        if recipe.candidates > 1:
+            drawn = [views]
+            for _ in range(recipe.candidates - 1):
+                scene.draws = self._stream.draws(len(views), device)
+                sampler = Sampler(scene, recipe)
+                drawn.append(sampler.views())
+                provenance.marks_by_draw.append(sampler.marks)
+            views, provenance.picked = hardest_views(drawn, scene.pixels, recipe, live)
+        if recipe.uses(Source.ADVERSARIAL):
+            live.renew(scene.pixels, scene.draws, self._placement.perturbations(scene.pixels))
+        return views, provenance
 
     def _stateful_parts(self) -> dict[str, Any]:
         return {**super()._stateful_parts(), "store.": self._store}
@@ -115,52 +170,80 @@ class _Vita(Augmenter):
     def extra_repr(self) -> str:
         name = next((name for name, known in RECIPES.items() if known == self.recipe), self.recipe)
         settings = f"translator={self._placement.name!r}, {super().extra_repr()}, recipe={name!r}"
-        return settings + ", multi_label=True" * self.multi_label
+        return f"{settings}, strength={self.strength}" + ", multi_label=True" * self.multi_label
+
+
+def _views_of_clips(scene: Scene, recipe: Recipe) -> tuple[torch.Tensor, Provenance]:
+    """Every frame repeats one draw. What is transferred comes from other clips' middle frames."""
+    clips, seed = scene.pixels, scene.draws.seed()
+    middles = clips[:, clips.shape[1] // 2].contiguous()
+    views = clips.new_empty(len(clips) * recipe.views, *clips.shape[1:])
+    for frame in range(clips.shape[1]):
+        draws = Stream(seed).draws(len(views), clips.device)
+        sampler = Sampler(Scene(clips[:, frame], draws, scene.placement, donors=middles), recipe)
+        views[:, frame] = sampler.views()
+    return views, Provenance([sampler.marks])
 
 
 class VitaTransform(_Vita):
     """Replaces each image with one VITA sample of it, for training with any loss.
 
     Takes `x`, `(x, y)` or a dict, and returns the same structure, shape, dtype, device and row
-    order. `x` is a batch `(N, C, H, W)`, one image `(C, H, W)` or a PIL image. In eval mode it
-    returns its input.
+    order. `x` is a batch `(N, C, H, W)`, one image `(C, H, W)`, a PIL image, a list of images of
+    any sizes, or a `tv_tensors.Video`. Beside masks, boxes or keypoints, no pixel moves. In eval
+    mode it returns its input.
     """
 
-    @classmethod
-    def recipe_named(cls, name: str) -> Recipe:
-        return super().recipe_named("single-view" if name == "default" else name)
+    usual_recipe = "single-view"
 
     def _check_recipe(self) -> None:
-        if isinstance(self.recipe.regularizer, GradientAttack):
+        twin = self.recipe.objective.twin
+        if twin and twin.flag == Source.OWN_ADVERSARIAL:
             raise ValueError("Adversarial training needs its own loss: use MultiSourceBatch.")
         super()._check_recipe()
 
-    def forward(self, *inputs: Any) -> Any:
+    def _working_recipe(self) -> Recipe:
+        return replace(
+            self.recipe, samples=1, clean_view=False, regularizer=None, cross_entropy_on="views"
+        )
+
+    def _call(self, inputs: tuple[Any, ...]) -> Any:
         if not self.training and inputs:
             return as_given(inputs)
-        contents = self._open(inputs)
-        recipe = replace(self.recipe, samples=1, clean_view=False, regularizer=None)
-        samples, _ = self._views(contents.images, contents.labels, recipe)
-        return contents.rebuild(samples)
+        contents = self._open(inputs, self.multi_label)
+        return contents.rebuild(self._views(contents)[0])
+
+
+def _repeated(value: Any, count: int, views: int) -> Any:
+    if isinstance(value, torch.Tensor) and value.shape[:1] == (count,):
+        return torch.cat([value] * views)
+    return value * views if isinstance(value, list | tuple) and len(value) == count else value
 
 
 class MultiSourceBatch(_Vita):
-    """Turns a labelled batch into a `Batch` of several views, for the full VITA loss.
+    """Turns a batch into a `Batch` of several views, for the full VITA loss.
 
-    Takes `x, y`, `(x, y)` or a dict. In eval mode the `Batch` has one view, the input, and its
-    loss is plain cross-entropy.
+    Takes `x`, `x, y`, `(x, y)` or a dict. `y` may be classes, masks or values to regress. In eval
+    mode the `Batch` has one view, the input, and its loss is plain cross-entropy.
     """
 
-    def forward(self, *inputs: Any) -> Batch:
-        contents = self._open(inputs)
-        images, labels = contents.images, contents.labels
-        if labels is None:
-            raise ValueError(
-                "MultiSourceBatch needs numeric labels: call it as multi(images, labels), or put "
-                "them in the dict under 'labels'."
+    usual_recipe = "default"
+
+    def _call(self, inputs: tuple[Any, ...]) -> Batch:
+        contents = self._open(inputs, self.multi_label)
+        images, labels = contents.images, contents.labels.values if contents.labels else None
+        if isinstance(images, list):
+            raise TypeError("MultiSourceBatch takes one tensor. For a list, use VitaTransform.")
+        if labels is None and contents.label_key is not None:
+            raise TypeError(
+                "MultiSourceBatch needs labels that are numbers, with a row for each image, or "
+                "none. For boxes and keypoints, use VitaTransform."
             )
         if not self.training:
-            return Batch(images, labels, 1, self.recipe, self.multi_label)
-        views, provenance = self._views(images, labels, self.recipe)
-        labels = torch.cat([labels] * self.recipe.views)
-        return Batch(views, labels, self.recipe.views, self.recipe, self.multi_label, provenance)
+            return Batch(images, labels, 1, contents.others, Origin(self.recipe, self.multi_label))
+        (samples, provenance), views = self._views(contents), self.recipe.views
+        extras = {key: _repeated(each, len(images), views) for key, each in contents.others.items()}
+        labels = _repeated(labels, len(images), views)
+        return Batch(
+            samples, labels, views, extras, Origin(self.recipe, self.multi_label, provenance)
+        )

@@ -1,18 +1,19 @@
 """Attacking a batch as users hold it."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import torch
 from torch import nn
 
-from ..normalization import Normalization, Statistic
-from ..pixels import check_images, from_pixels_, to_pixels
+from ..edge.labels import Criterion, Labels
+from ..edge.normalization import Normalization, Statistic
+from ..edge.pixels import check_images, from_pixels_, full_scale, to_pixels
+from ..edge.ranges import check_range
 from ..randomness import Stream
 from .gradient import PAPER_GRADIENT_ATTACKS, GradientAttack
 from .minimal import CarliniWagner, ElasticNet, MinimalAttack
-from .victim import Loss, Victim, class_margin, classification_loss
+from .victim import Victim, classification_loss, hard_margin
 
 Attack = GradientAttack | MinimalAttack
 
@@ -23,13 +24,14 @@ PAPER_ATTACKS: dict[str, Attack] = {
 }
 
 
-def hard_margin(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    classes = labels.long() if labels.ndim == 1 else labels.argmax(1)
-    return class_margin(logits, classes, soft=False)
-
-
-def _negated(loss: Loss, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    return -loss(logits, labels)
+def _never_further(changed: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
+    """Float32 `changed` in the dtype of `images`, rounded toward them so that a bound holds."""
+    if not images.is_floating_point():
+        levels = changed * full_scale(images.dtype) - images.float()
+        return (images.float() + (levels + 1e-3 * levels.sign()).trunc()).to(images.dtype)
+    rounded = changed.to(images.dtype)
+    too_far = (rounded.double() - images).abs() > (changed.double() - images).abs()
+    return torch.where(too_far, rounded.nextafter(images), rounded)
 
 
 def attack(
@@ -39,7 +41,7 @@ def attack(
     labels: torch.Tensor | None = None,
     *,
     targeted: bool = False,
-    loss: Loss | None = None,
+    loss: Criterion | None = None,
     mean: Statistic = None,
     std: Statistic = None,
     seed: int | None = None,
@@ -51,7 +53,7 @@ def attack(
     `attack("pgd-linf", model, x, y, epsilon=8 / 255)`. Sizes are in [0, 1] pixel units.
     Unless it is given, `step_size` follows `epsilon` and `steps`.
 
-    `labels` are classes `(N,)` or probabilities `(N, classes)`; None takes the model's own
+    `labels` are classes, probabilities, yes-or-no labels or masks; None takes the model's own
     predictions. With `targeted`, they are what the model should predict instead.
     `loss(logits, labels)` replaces cross-entropy as what the attack raises (or, when targeted,
     lowers). For Carlini-Wagner and Elastic-Net it must give one value an image, above zero once
@@ -78,20 +80,25 @@ def attack(
         raise ValueError("A targeted attack needs labels: the classes to aim for.")
     if not len(images):
         return images.clone()
-    if images.is_floating_point():
-        normalization.check_range(images)
+    check_range(images, normalization)
+    usual = classification_loss if isinstance(method, GradientAttack) else hard_margin
 
-    loss = loss or (classification_loss if isinstance(method, GradientAttack) else hard_margin)
-    loss = partial(_negated, loss) if targeted else loss
+    def raised(logits: torch.Tensor, labels: Labels) -> torch.Tensor:
+        losses = loss(logits, labels.values) if loss else usual(logits, labels)
+        return -losses if targeted else losses
+
     victim = Victim(model, normalization)
     with victim.borrowed(images.device):
         pixels = to_pixels(images, normalization)
-        if labels is None:
-            labels = victim.predictions(pixels)
-        labels = labels.to(pixels.device, copy=True)
-        if isinstance(method, GradientAttack):
-            draws = Stream(seed).draws(0, pixels.device)
-            difference = method.differences(victim, pixels, labels, draws, loss)
-        else:
-            difference = method.differences(victim, pixels, labels, loss)
-        return from_pixels_((pixels + difference).clamp_(0, 1), images, normalization)
+        known = (
+            victim.labels_for(pixels)
+            if labels is None
+            else Labels(labels.to(pixels.device, copy=True))
+        )
+        if not isinstance(method, GradientAttack):
+            changed = pixels + method.differences(victim, pixels, known, raised)
+            return from_pixels_(changed.clamp_(0, 1), images, normalization)
+        draws = Stream(seed).draws(0, pixels.device)
+        changed = (pixels + method.differences(victim, pixels, known, draws, raised)).clamp_(0, 1)
+        changed = normalization.apply(changed) if images.is_floating_point() else changed
+        return torch.empty_like(images).copy_(_never_further(changed, images))

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import torch
 
+from ..edge.labels import Labels
 from ..randomness import Draws
 from .norms import NORMS, row_norms
 from .victim import Loss, Victim, classification_loss
@@ -15,7 +16,7 @@ class Progress:
     """An attack under way, which can be put down between steps."""
 
     pixels: torch.Tensor
-    labels: torch.Tensor
+    labels: Labels
     difference: torch.Tensor
     velocity: torch.Tensor
 
@@ -49,7 +50,7 @@ class GradientAttack:
         growth = (changed.epsilon / self.epsilon) * (self.steps / changed.steps)
         return replace(changed, step_size=self.step_size * growth)
 
-    def start(self, pixels: torch.Tensor, labels: torch.Tensor, draws: Draws) -> Progress:
+    def start(self, pixels: torch.Tensor, labels: Labels, draws: Draws) -> Progress:
         difference = torch.zeros_like(pixels)
         if self.random_start:
             offset = NORMS[self.norm].start(pixels.shape, self.epsilon, draws)
@@ -71,7 +72,7 @@ class GradientAttack:
         self,
         victim: Victim,
         pixels: torch.Tensor,
-        labels: torch.Tensor,
+        labels: Labels,
         draws: Draws,
         loss: Loss = classification_loss,
     ) -> torch.Tensor:
@@ -81,8 +82,8 @@ class GradientAttack:
             before = progress.difference
             logits = self.step(victim, progress, loss)
             if self.patience is not None:
-                classes = labels if labels.ndim == 1 else labels.argmax(1)
-                mistakes += logits.argmax(1) != classes
+                wrong = labels.meet(logits).mistakes().reshape(len(logits), -1)
+                mistakes += wrong.float().mean(1) > 0.5
                 stopped = (mistakes > self.patience).view(-1, 1, 1, 1)
                 progress.difference = torch.where(stopped, before, progress.difference)
         return progress.difference

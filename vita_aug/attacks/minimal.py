@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch.nn import functional as F
 
+from ..edge.labels import Labels
 from .victim import Loss, Victim
 
 # From candidate images to the gradient of the weighted penalty at them.
@@ -31,7 +32,7 @@ class MinimalAttack(ABC):
         """The last candidate. `gradient` also records those that it is called on."""
 
     def differences(
-        self, victim: Victim, pixels: torch.Tensor, labels: torch.Tensor, margin: Loss
+        self, victim: Victim, pixels: torch.Tensor, labels: Labels, margin: Loss
     ) -> torch.Tensor:
         """`margin` is above zero where the attack has succeeded. A failure's difference is zero."""
         best = torch.zeros_like(pixels)
@@ -50,13 +51,10 @@ class MinimalAttack(ABC):
             return success
 
         def penalty_gradient(candidates: torch.Tensor) -> torch.Tensor:
-            with torch.enable_grad():
-                probe = candidates.detach().requires_grad_()
-                margins = margin(victim.logits(probe), labels)
-                (gradient,) = torch.autograd.grad(margins.sum(), probe)
+            gradient, logits = victim.gradient(candidates, labels, margin, rescale=False)
             # Weighted afterwards: the weights span ten orders, and half precision does not.
-            pull = weight * ~record(candidates, margins.detach())
-            return gradient.nan_to_num(0, 0, 0) * -pull.view(-1, 1, 1, 1)
+            pull = weight * ~record(candidates, margin(logits, labels))
+            return gradient * -pull.view(-1, 1, 1, 1)
 
         for _ in range(self.search_steps):
             succeeded.zero_()

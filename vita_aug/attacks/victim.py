@@ -9,50 +9,44 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from ..losses import logits_of
-from ..normalization import Normalization
-from ..precision import fast_dtype
+from ..edge.labels import Labels, logits_of
+from ..edge.normalization import Normalization
 
-Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
-
-
-def class_margin(logits: torch.Tensor, classes: torch.Tensor, soft: bool) -> torch.Tensor:
-    """How far the other classes' logits, by their logsumexp or maximum, are above this one's."""
-    others = logits.scatter(1, classes[:, None], -torch.inf)
-    rival = others.logsumexp(1) if soft else others.amax(1)
-    return rival - logits.gather(1, classes[:, None])[:, 0]
+type Loss = Callable[[torch.Tensor, Labels], torch.Tensor]
 
 
-def classification_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    """A loss for each image whose gradient points where cross-entropy's does.
-
-    For a certain label, cross-entropy is softplus(margin). Leaving out the softplus keeps the
-    direction, and the gradient of a confident model does not underflow.
-    """
-    if logits.shape[1] == 1 or labels.shape[1:] not in ((), logits.shape[1:]):
-        raise ValueError(
-            f"Expected labels (N,) or (N, classes) for two or more classes, got labels "
-            f"{tuple(labels.shape)} and logits {tuple(logits.shape)}. For yes-or-no outputs, pass "
-            "multi_label=True to a transform, or loss= to an attack."
-        )
-    if labels.ndim == 1:  # an ignored label, such as -100, may take any direction
-        return class_margin(logits, labels.long().clamp(min=0), soft=True)
-    labels = labels.to(logits.dtype)
-    mixed = F.cross_entropy(logits, labels, reduction="none")
-    certain = (labels > 0).sum(1) == 1
-    return torch.where(certain, class_margin(logits, labels.argmax(1), soft=True), mixed)
+def classification_loss(logits: torch.Tensor, labels: Labels) -> torch.Tensor:
+    return labels.meet(logits).ascent()
 
 
-def multi_label_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    return F.binary_cross_entropy_with_logits(logits, labels.to(logits.dtype), reduction="none")
+def hard_margin(logits: torch.Tensor, labels: Labels) -> torch.Tensor:
+    """Above zero once an image is misclassified."""
+    return labels.meet(logits).margins().reshape(len(logits), -1).amax(1)
+
+
+def autocast_dtype(device: torch.device) -> torch.dtype | None:
+    """The precision of the autocast block that the caller is in, if any."""
+    if torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type):
+        return torch.get_autocast_dtype(device.type)
+    return None
+
+
+def _unwrapped(model: nn.Module) -> nn.Module:
+    """Without the wrappers of torch.compile, Fabric and DDP, which expect a training step."""
+    if isinstance(model, nn.parallel.DistributedDataParallel):
+        return _unwrapped(model.module)
+    inner = model._modules.get("_orig_mod") or model._modules.get("_original_module")
+    return model if inner is None else _unwrapped(inner)
 
 
 @dataclass
 class Victim:
     model: nn.Module
     normalization: Normalization = field(default_factory=Normalization)
-    fast: bool = False
-    """Whether a float32 model computes in the device's fastest type, or as the caller has set."""
+    autocast: torch.dtype | None = None
+    """The precision that the user chose, where their autocast block has since been left."""
+    white: float | torch.Tensor | None = None
+    """What a pixel of 1 is to the model, if not 1."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, nn.Module):
@@ -60,23 +54,29 @@ class Victim:
 
     @contextmanager
     def borrowed(self, device: torch.device) -> Iterator[None]:
-        """Eval mode, with gradients allowed. Every query must be made inside this."""
+        """Eval mode, frozen weights and scratch buffers. Every query must be made inside this."""
+        model = _unwrapped(self.model)
         with ExitStack() as stack:
-            # The flag alone, because an overridden train() may do more, such as merge weights.
-            for module in self.model.modules():
-                stack.callback(setattr, module, "training", module.training)
-                module.training = False
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.no_grad())
+            for module in model.modules():
+                # The flag alone, because an overridden train() may do more, such as merge weights.
+                stack.callback(setattr, module, "training", module.training)
+                module.training = False
+                # Quantisation's observers write to their buffers in eval mode too.
+                for name, buffer in list(module._buffers.items()):
+                    if buffer is not None and not nn.parameter.is_lazy(buffer):
+                        stack.callback(module._buffers.__setitem__, name, buffer)
+                        module._buffers[name] = buffer.clone()
+            for weight in model.parameters():
+                if weight.requires_grad and not nn.parameter.is_lazy(weight):
+                    stack.callback(weight.requires_grad_, True)
+                    weight.requires_grad_(False)
             if "torch._dynamo" in sys.modules:  # else nothing has been compiled
                 stack.enter_context(torch.compiler.set_stance("force_eager"))
-            if torch.amp.is_autocast_available(device.type):
-                dtype = torch.get_autocast_dtype(device.type)
-                enabled = torch.is_autocast_enabled(device.type)
-                if self.fast and self._dtype() == torch.float32 != fast_dtype(device):
-                    dtype, enabled = fast_dtype(device), True
+            if dtype := self.autocast or autocast_dtype(device):
                 # Casts cached here would be reused by training, with no path back to the weights.
-                stack.enter_context(torch.autocast(device.type, dtype, enabled, False))
+                stack.enter_context(torch.autocast(device.type, dtype, cache_enabled=False))
             yield
 
     def _dtype(self) -> torch.dtype:
@@ -84,21 +84,19 @@ class Victim:
         return next(dtypes, torch.float32)
 
     def logits(self, pixels: torch.Tensor) -> torch.Tensor:
-        model = getattr(self.model, "_orig_mod", self.model)
-        if isinstance(model, nn.parallel.DistributedDataParallel):
-            model = model.module  # its own forward would broadcast buffers and expect gradients
-        logits = logits_of(model(self.normalization.apply(pixels).to(self._dtype())))
-        return logits.to(torch.promote_types(logits.dtype, torch.float32))
+        pixels = pixels if self.white is None else pixels * self.white
+        inputs = self.normalization.apply(pixels).to(self._dtype())
+        return logits_of(_unwrapped(self.model)(inputs))
 
-    def predictions(self, pixels: torch.Tensor, multi_label: bool = False) -> torch.Tensor:
-        """What stands in for labels that are not known."""
-        logits = self.logits(pixels)
-        return logits > 0 if multi_label else logits.argmax(1)
+    def labels_for(self, pixels: torch.Tensor, multi_label: bool = False) -> Labels:
+        """Its own predictions, to stand in for labels that are not known."""
+        with self.borrowed(pixels.device):
+            return Labels.predicted(self.logits(pixels), multi_label)
 
     def gradient(
-        self, pixels: torch.Tensor, labels: torch.Tensor, loss: Loss
+        self, pixels: torch.Tensor, labels: Labels, loss: Loss, rescale: bool = True
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The direction of each image's loss gradient, at an arbitrary length, and the logits."""
+        """Each image's loss gradient, at an arbitrary length if `rescale`, and the logits."""
         with torch.enable_grad():
             pixels = pixels.detach().requires_grad_()
             logits = self.logits(pixels)
@@ -107,8 +105,11 @@ class Victim:
                     "The model's output has no gradient with respect to its input, so it cannot "
                     "be attacked. Look for no_grad() or detach() in its forward."
                 )
-            (upstream,) = torch.autograd.grad(loss(logits, labels).sum(), logits)
-            # At full size it survives the way back through a half-precision model.
-            upstream = F.normalize(upstream, torch.inf, dim=-1, eps=1e-37)
-            (gradient,) = torch.autograd.grad(logits, pixels, upstream)
-        return gradient.nan_to_num(0, 0, 0), logits.detach()
+            end = logits.detach().requires_grad_()
+            (upstream,) = torch.autograd.grad(loss(end, labels).sum(), end)
+            if rescale:  # at full size it survives the way back through a half-precision model
+                upstream = F.normalize(upstream.reshape(len(end), -1), torch.inf, eps=1e-37)
+            # Reentrant activation checkpointing allows no autograd.grad.
+            logits.backward(upstream.view_as(logits))
+        assert pixels.grad is not None
+        return pixels.grad.nan_to_num(0, 0, 0), logits.detach()

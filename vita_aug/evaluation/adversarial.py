@@ -9,10 +9,10 @@ from torch import nn
 from tqdm.auto import tqdm
 
 from ..attacks import GradientAttack, attack
-from ..attacks.functions import hard_margin
 from ..attacks.victim import Victim
-from ..normalization import Normalization, Statistic
-from ..pixels import to_pixels
+from ..edge.labels import Labels
+from ..edge.normalization import Normalization, Statistic
+from ..edge.pixels import to_pixels
 from ..precision import device_of
 from .scoring import error_rate
 from .sets import Batches
@@ -45,12 +45,16 @@ def _autoattack(
         return ensemble.run_standard_evaluation(pixels, labels)[0]
 
 
+def _margin(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    return Labels(labels).meet(logits).margins()
+
+
 def _gradient_attack(
     name: str, model: nn.Module, pixels: torch.Tensor, labels: torch.Tensor, epsilon: float
 ) -> torch.Tensor:
     steps = {"fgsm": 1, "pgd-20": 20, "pgd-100": 100, "cw": 30}[name]
     method = GradientAttack("linf", epsilon, epsilon / min(steps, 4), steps, random_start=steps > 1)
-    return attack(method, model, pixels, labels, loss=hard_margin if name == "cw" else None, seed=0)
+    return attack(method, model, pixels, labels, loss=_margin if name == "cw" else None, seed=0)
 
 
 def robust_accuracy(

@@ -10,9 +10,10 @@ from torch.utils.data import DataLoader
 from tqdm.auto import tqdm
 
 from ..attacks.victim import Victim
-from ..folders import find_classes, find_labelled_images
-from ..normalization import Normalization, Statistic
-from ..pixels import check_images
+from ..edge.normalization import Normalization, Statistic
+from ..edge.pixels import check_images
+from ..edge.ranges import check_range
+from ..files.images import find_classes, find_labelled_images
 from ..precision import device_of
 from . import sets
 from .corruptions import SEVERITIES, TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS
@@ -42,7 +43,7 @@ def error_rate(
             if images.dtype == torch.uint8:
                 pixels = pixels / 255
             elif not total:
-                Normalization().check_range(pixels)
+                check_range(pixels, Normalization())
             logits = victim.logits(pixels)
             if labels.max() >= logits.shape[1] or classes not in (None, logits.shape[1]):
                 raise ValueError(

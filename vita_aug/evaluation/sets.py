@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from ..folders import find_labelled_images, read_image, read_square
+from ..files.images import find_labelled_images, read_image, read_square
 from .corruptions import SEVERITIES
 
 Batches = Iterable[Sequence[torch.Tensor]]

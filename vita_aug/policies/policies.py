@@ -6,13 +6,14 @@ import torch
 from torch import nn
 from torch.utils.data import get_worker_info
 
+from ..attacks.hardness import pick_by_loss, take_picked
 from ..attacks.victim import Victim
 from ..augmenter import Augmenter
-from ..containers import as_given
 from ..curriculum import Curriculum
-from ..hardness import rank_by_loss
-from ..normalization import Statistic
-from ..pixels import from_pixels_, to_pixels
+from ..edge.containers import as_given
+from ..edge.labels import Labels
+from ..edge.normalization import Statistic
+from ..edge.pixels import from_pixels_, to_pixels, white_of
 from ..randomness import Draws
 from .controller import Controller
 from .space import CHOICES, MAGNITUDES, apply_pairs
@@ -21,8 +22,8 @@ from .space import CHOICES, MAGNITUDES, apply_pairs
 class RandomPolicy(Augmenter):
     """Gives each image two random operations, at random magnitudes.
 
-    Takes and returns what `VitaTransform` does. After a call, `choices` has each row's two
-    choices, as operation x 5 + magnitude.
+    Takes and returns what `VitaTransform` does for classification. After a call, `choices` has
+    each row's two choices, as operation x 5 + magnitude.
     """
 
     def __init__(
@@ -49,27 +50,32 @@ class RandomPolicy(Augmenter):
         return (draws.uniform_on_host(count, 2) * CHOICES).long()
 
     def _augment(
-        self, pixels: torch.Tensor, labels: torch.Tensor | None, draws: Draws
+        self, pixels: torch.Tensor, labels: Labels | None, victim: Victim | None, draws: Draws
     ) -> torch.Tensor:
         self.choices = self._choose(len(pixels), draws)
         return apply_pairs(pixels, self.choices, self._level, draws)
 
-    def forward(self, *inputs: Any) -> Any:
+    def _call(self, inputs: tuple[Any, ...]) -> Any:
         if not self.training and inputs:
             return as_given(inputs)
         contents = self._open(inputs)
         images, labels = contents.images, contents.labels
+        if isinstance(images, list) or images.ndim == 5 or contents.pins_pixels:
+            raise TypeError(
+                "A policy warps each image on its own, so it takes no lists, clips, masks, boxes "
+                "or keypoints. VitaTransform does."
+            )
         self.choices = self.choices[:0]
-        with self._working_on(images):
-            pixels = to_pixels(images, self.normalization)
+        with self._working_on(images) as victim:
+            white = white_of(images)
+            pixels = to_pixels(images, self.normalization, white)
             if self.copies > 1:
                 pixels = pixels.repeat(self.copies, 1, 1, 1)
-                labels = None if labels is None else torch.cat([labels] * self.copies)
+                labels = labels and labels.at(torch.arange(len(pixels)))
             if len(pixels) and self._level:
-                pixels = self._augment(
-                    pixels, labels, self._stream.draws(len(pixels), pixels.device)
-                )
-            return contents.rebuild(from_pixels_(pixels, images, self.normalization))
+                draws = self._stream.draws(len(pixels), pixels.device)
+                pixels = self._augment(pixels, labels, victim, draws)
+            return contents.rebuild(from_pixels_(pixels, images, self.normalization, white))
 
     def extra_repr(self) -> str:
         return f"copies={self.copies}, {super().extra_repr()}"
@@ -87,19 +93,18 @@ class HardestOf(RandomPolicy):
         super().__init__(**options)
         if k < 1:
             raise ValueError(f"k must be 1 or more, got {k}.")
-        self.k, self._victim = k, Victim(model, self.normalization, fast=True)
+        self.k, self._victim = k, Victim(model, self.normalization)
 
     def _augment(
-        self, pixels: torch.Tensor, labels: torch.Tensor | None, draws: Draws
+        self, pixels: torch.Tensor, labels: Labels | None, victim: Victim | None, draws: Draws
     ) -> torch.Tensor:
-        assert self._victim is not None
+        assert victim is not None
         choices = self._choose(self.k * len(pixels), draws)
         candidates = apply_pairs(pixels.repeat(self.k, 1, 1, 1), choices, 1.0, draws)
-        ranked = rank_by_loss(self._victim, candidates.chunk(self.k), pixels, labels)
-        picked = ranked[round(self._level * (self.k - 1))]
-        rows = picked * len(pixels) + torch.arange(len(pixels), device=pixels.device)
-        self.choices = choices.to(pixels.device, non_blocking=True)[rows]
-        return candidates[rows]
+        labels, rank = labels or victim.labels_for(pixels), round(self._level * (self.k - 1))
+        picked = pick_by_loss(victim, candidates.chunk(self.k), labels, rank)
+        self.choices = take_picked(choices.to(pixels.device), picked)
+        return take_picked(candidates, picked)
 
     def extra_repr(self) -> str:
         return f"k={self.k}, {super().extra_repr()}"

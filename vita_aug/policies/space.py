@@ -1,78 +1,14 @@
 """The search space of AutoAugment and its successors: 15 operations at 5 magnitudes, in pairs."""
 
-import math
-from collections.abc import Callable
-
 import torch
 
-from .. import tones
+from ..operations.catalogue import POLICY_OPERATIONS as OPERATIONS
+from ..operations.catalogue import POLICY_WARPS as WARPS
+from ..operations.catalogue import TONAL
+from ..operations.warps import affine_matrices, warp, warp_table
 from ..randomness import Draws
-from ..warps import Warp, affine_matrices, warp, warp_table
 
 MAGNITUDES = 5
-
-# Each range runs from no change to the full magnitude.
-WARPS = {
-    "shear_x": Warp(shear_x=(0, 0.3)),
-    "shear_y": Warp(shear_y=(0, 0.3)),
-    "translate_x": Warp(shift_x=(0, 0.45)),
-    "translate_y": Warp(shift_y=(0, 0.45)),
-    "rotate": Warp(radians=(0, math.radians(30))),
-}
-
-
-def _grey(images: torch.Tensor) -> torch.Tensor:
-    if images.shape[1] == 1:
-        return images
-    red, green, blue = images.split(1, 1)
-    return (red * 0.2989).add_(green, alpha=0.587).add_(blue, alpha=0.114)
-
-
-def _smoothed(images: torch.Tensor) -> torch.Tensor:
-    """PIL's SMOOTH filter, which leaves the rim as it is."""
-    smoothed = images.clone()
-    if min(images.shape[2:]) > 2:
-        # On a CPU, avg_pool2d takes ten times as long as these four sums.
-        across = (images[..., :-2] + images[..., 1:-1]).add_(images[..., 2:])
-        sums = (across[:, :, :-2] + across[:, :, 1:-1]).add_(across[:, :, 2:])
-        smoothed[:, :, 1:-1, 1:-1].mul_(4).add_(sums).div_(13)
-    return smoothed
-
-
-def _enhance(images: torch.Tensor, dull: torch.Tensor, amount: torch.Tensor) -> torch.Tensor:
-    """Away from `dull` for a positive amount, and toward it for a negative one."""
-    return images.lerp_(dull, amount * -0.9).clamp_(0, 1)
-
-
-def _cut_out(images: torch.Tensor, amount: torch.Tensor, draws: Draws) -> torch.Tensor:
-    """A grey patch, with up to half of each side."""
-    down, across = (
-        torch.linspace(0, 1, side, dtype=images.dtype, device=images.device)
-        for side in images.shape[2:]
-    )
-    y, x = draws.uniform(2, len(images), 1, 1, 1)
-    reach = amount.abs() / 4
-    return images.masked_fill_(
-        ((down[:, None] - y).abs() < reach) & ((across - x).abs() < reach), 0.5
-    )
-
-
-# Each overwrites its images, given a signed amount in [-1, 1] for each, shaped (N, 1, 1, 1).
-WITH_MAGNITUDE: dict[str, Callable[[torch.Tensor, torch.Tensor, Draws], torch.Tensor]] = {
-    "solarize": lambda x, amount, _: x.copy_(tones.solarize(x, 1 - amount.abs())),
-    "posterize": lambda x, amount, _: x.copy_(tones.posterize(x, 8 - (4 * amount.abs()).round())),
-    "contrast": lambda x, amount, _: _enhance(x, _grey(x).mean((2, 3), keepdim=True), amount),
-    "color": lambda x, amount, _: _enhance(x, _grey(x), amount),
-    "brightness": lambda x, amount, _: _enhance(x, x.new_zeros(()), amount),
-    "sharpness": lambda x, amount, _: _enhance(x, _smoothed(x), amount),
-    "cutout": _cut_out,
-}
-WITHOUT_MAGNITUDE: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
-    "autocontrast": tones.autocontrast,
-    "equalize": tones.equalize,
-    "invert": lambda x: 1 - x,
-}
-OPERATIONS = (*WARPS, *WITH_MAGNITUDE, *WITHOUT_MAGNITUDE)
 CHOICES = len(OPERATIONS) * MAGNITUDES
 """A choice is operation x MAGNITUDES + magnitude."""
 
@@ -103,10 +39,10 @@ def apply_sorted_(
             continue
         if name is None:
             _warp_(part, operations[: len(part)], amount)
-        elif name in WITH_MAGNITUDE:
-            WITH_MAGNITUDE[name](part, amount, draws)
-        else:
-            part.lerp_(WITHOUT_MAGNITUDE[name](part), level)
+        elif graded := TONAL[name].graded:
+            part.copy_(graded(part, amount, draws))
+        elif whole := TONAL[name].weak:
+            part.lerp_(whole(part), level).clamp_(0, 1)
 
 
 def apply_pairs(

@@ -3,12 +3,14 @@
 import io
 import json
 from dataclasses import asdict
+from typing import Any
 
 import torch
 
-from ..grids import draw_grid
+from ..files.grids import draw_grid
+from ..files.perturbations import Perturbations
 from ..randomness import Stream
-from .translator import Translator
+from .generator import Generator
 
 _TEMPLATE = """\
 ---
@@ -42,18 +44,18 @@ vita = vita_aug.VitaTransform("path/to/this/folder")
 """
 
 
-def model_card(translator: Translator) -> str:
+def model_card(translator: Generator, stored: Perturbations | None, about: dict[str, Any]) -> str:
     # As JSON in a fence, no string can start a line, so none can become markup.
-    settings = {**translator.about, "architecture": asdict(translator.architecture)}
+    settings = {**about, "architecture": asdict(translator.architecture)}
     return _TEMPLATE.format(
         parameters=sum(weight.numel() for weight in translator.parameters()),
-        perturbations=len(translator.perturbations or ()),
+        perturbations=len(stored or ()),
         settings=json.dumps(settings, indent=2, ensure_ascii=False),
     )
 
 
 @torch.no_grad()
-def card_preview(translator: Translator) -> bytes:
+def card_preview(translator: Generator) -> bytes:
     """A PNG of its effect on a drawn pattern, so that a card never shows a training image."""
     device = next(translator.parameters()).device
     axis = torch.linspace(-1, 1, 24 * translator.architecture.stride, device=device)
@@ -61,9 +63,6 @@ def card_preview(translator: Translator) -> bytes:
     rings, squares = (12 * (x**2 + y**2)).sin() > 0, (6 * x).sin() * (6 * y).sin() > 0
     pattern = torch.stack([rings * 0.6 + 0.2, (x + 1) / 2, squares * 0.5 + 0.25])[None]
     draws, columns = Stream(0).draws(1, device), {"pattern": pattern}
-    if translator.perturbations:
-        noisy = pattern + translator.perturbations[:1].to(device).sample(pattern.shape, draws)
-        columns["with a stored\nperturbation"] = pattern = noisy.clamp(0, 1)
     columns["translated"] = translator.sample(pattern, draws)
     content = io.BytesIO()
     draw_grid(columns).save(content, "png")

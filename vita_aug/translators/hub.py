@@ -1,17 +1,16 @@
-"""Translators on the Hugging Face Hub."""
+"""Translators on the Hugging Face Hub. Its client is imported late, because that takes a while."""
 
 from pathlib import Path
 
-from huggingface_hub import CommitOperationAdd, HfApi, errors, hf_hub_download
-
-from .storage import CONFIG, WEIGHTS, translator_files
-from .translator import Translator
+from .storage import CONFIG, WEIGHTS
 
 _LOG_IN = "log in with `hf auth login`"
 
 
 def download(reference: str) -> Path:
     """The cached folder of `org/repo` or `org/repo@revision`."""
+    from huggingface_hub import errors, hf_hub_download
+
     repository, _, revision = reference.partition("@")
     name = CONFIG
     try:
@@ -45,8 +44,10 @@ def download(reference: str) -> Path:
         ) from error
 
 
-def upload(translator: Translator, repository: str, private: bool | None) -> str:
-    additions = [CommitOperationAdd(*file) for file in translator_files(translator).items()]
+def upload(files: dict[str, bytes], repository: str, private: bool | None) -> str:
+    from huggingface_hub import CommitOperationAdd, HfApi, errors
+
+    additions = [CommitOperationAdd(*file) for file in files.items()]
     api = HfApi()
     try:
         repository = api.create_repo(repository, private=private, exist_ok=True).repo_id

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from .hub import download
 from .storage import read_translator
 from .translator import Translator
 
@@ -22,15 +23,13 @@ def bundled_for_size(height: int, width: int) -> str:
 def load_translator(name: str | Path) -> Translator:
     """A frozen translator from a bundled name, a folder or `"hf-hub:org/repo@revision"`."""
     if isinstance(name, str) and name.startswith(HUB_PREFIX):
-        from .hub import download
-
-        return read_translator(download(name.removeprefix(HUB_PREFIX)), shown_as=name)
+        return read_translator(Translator, download(name.removeprefix(HUB_PREFIX)), shown_as=name)
     if name in list_translators():
-        return read_translator(BUNDLED / name)
+        return read_translator(Translator, BUNDLED / name)
     folder = Path(name).expanduser()
     if not folder.is_dir():
         raise ValueError(
             f"No translator {str(name)!r}: it is not a folder, nor one of {list_translators()}. "
             f"For a Hub repository, write '{HUB_PREFIX}org/repo'."
         )
-    return read_translator(folder)
+    return read_translator(Translator, folder)

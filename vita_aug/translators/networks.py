@@ -92,12 +92,15 @@ class UNet(nn.Module):
         )
         self.from_code = _code_layer(architecture, widths[1])
 
-    def forward(self, features: torch.Tensor, code: torch.Tensor | None) -> torch.Tensor:
-        skips: list[torch.Tensor] = []
+    def encode(self, features: torch.Tensor, code: torch.Tensor | None) -> list[torch.Tensor]:
+        levels: list[torch.Tensor] = []
         for down in self.down:
-            features = _activate(down(features), None if skips else self.from_code, code)
-            skips.append(features)
-        skips.pop()
+            features = _activate(down(features), None if levels else self.from_code, code)
+            levels.append(features)
+        return levels
+
+    def decode(self, skips: list[torch.Tensor]) -> torch.Tensor:
+        features = skips.pop()
         for up in self.up:
             features = up(features)
             if skips:
@@ -124,8 +127,11 @@ class ResNet(nn.Module):
         self.up = Upsample(width, 3, stride)
         self.from_code = _code_layer(architecture, width)
 
-    def forward(self, features: torch.Tensor, code: torch.Tensor | None) -> torch.Tensor:
-        features = _activate(self.down(features), self.from_code, code)
+    def encode(self, features: torch.Tensor, code: torch.Tensor | None) -> list[torch.Tensor]:
+        return [_activate(self.down(features), self.from_code, code)]
+
+    def decode(self, levels: list[torch.Tensor]) -> torch.Tensor:
+        (features,) = levels
         for block in self.blocks:
             features = features + block(features)
         return self.up(features)

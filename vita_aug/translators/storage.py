@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from ..perturbations import Perturbations
+from ..files.perturbations import Perturbations
 from .card import card_preview, model_card
+from .generator import Generator
 from .networks import Architecture
-from .translator import Translator
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, CARD, PREVIEW = "config.json", "model.safetensors", "README.md", "preview.png"
@@ -22,27 +23,28 @@ LARGEST_FILE = {CONFIG: 2**20, WEIGHTS: 2**30}
 _LEVELS, _SCALES = "perturbations.levels", "perturbations.scales"
 
 
-def translator_files(translator: Translator) -> dict[str, bytes]:
+def translator_files(
+    translator: Generator, stored: Perturbations | None, about: dict[str, Any]
+) -> dict[str, bytes]:
     tensors = {name: weight.float() for name, weight in translator.state_dict().items()}
-    if translator.perturbations:
-        tensors[_LEVELS] = translator.perturbations.levels
-        tensors[_SCALES] = translator.perturbations.scales
+    if stored:
+        tensors[_LEVELS] = stored.levels
+        tensors[_SCALES] = stored.scales
     config = {
         "format_version": FORMAT_VERSION,
         "architecture": asdict(translator.architecture),
-        "about": translator.about,
+        "about": about,
     }
     return {
         WEIGHTS: save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}),
         CONFIG: (json.dumps(config, indent=2) + "\n").encode(),
-        CARD: model_card(translator).encode(),
+        CARD: model_card(translator, stored, about).encode(),
         PREVIEW: card_preview(translator),
     }
 
 
-def write_translator(translator: Translator, folder: Path) -> None:
+def write_files(files: dict[str, bytes], folder: Path) -> None:
     check_destination(folder)
-    files = translator_files(translator)
     folder.mkdir(parents=True, exist_ok=True)
     # Nothing is replaced until every file has been written in full, and then it is all or none.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as staging:
@@ -103,7 +105,9 @@ def _pop_perturbations(tensors: dict[str, torch.Tensor]) -> Perturbations | None
     return Perturbations(levels, scales.float())
 
 
-def read_translator(folder: Path, shown_as: str | None = None) -> Translator:
+def read_translator[Kind: Generator](
+    kind: Callable[..., Kind], folder: Path, shown_as: str | None = None
+) -> Kind:
     shown_as = shown_as or str(folder)
     config, weights = (_read_file(folder, name, shown_as) for name in (CONFIG, WEIGHTS))
     remedy = "Save or download the translator again."
@@ -122,7 +126,7 @@ def read_translator(folder: Path, shown_as: str | None = None) -> Translator:
             raise ValueError("it holds NaN or infinity")
         # On the meta device it allocates nothing, and draws nothing from the global stream.
         with torch.device("meta"):
-            translator = Translator(architecture, _pop_perturbations(tensors), about)
+            translator = kind(architecture, _pop_perturbations(tensors), about)
         translator.load_state_dict(tensors, strict=True, assign=True)
     except (SafetensorError, RuntimeError, ValueError, KeyError) as error:
         raise ValueError(

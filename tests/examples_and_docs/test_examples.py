@@ -1,0 +1,123 @@
+"""The quick start and the training command."""
+
+import json
+import re
+
+import pytest
+import torch
+
+import edges_to_photos
+import loop
+import quickstart
+import train
+from ablations import ABLATIONS
+from baselines import BASELINES, AugMixJsd
+from classifiers import CLASSIFIERS, build_classifier
+from helpers import as_uint8, pictures, write_cifar_c
+from image_sets import ResidentImages, flip_and_crop, in_batches
+from policy_method import POLICIES
+from schedules import SCHEDULES
+from vita_aug import RECIPES
+from vita_aug.evaluation import Report
+
+MILLIONS_OF_PARAMETERS = {
+    "pilot": 0.29,
+    "allconv": 1.37,
+    "densenet-bc-100": 0.77,
+    "wrn-40-2": 2.24,
+    "wrn-28-10": 36.5,
+    "wrn-34-10": 46.2,
+    "resnext-29": 4.77,
+    "resnet-50": 23.5,
+}
+
+
+@pytest.fixture
+def run(image_folder, tmp_path):
+    def trained(*options, out="runs"):
+        folders = ["--data", str(image_folder), "--out", str(tmp_path / out)]
+        train.main([*folders, "--epochs", "2", *options])
+        (checkpoint,) = (tmp_path / out).glob("*/*/checkpoint.pt")
+        weights = torch.load(checkpoint)["model"]
+        assert all(weight.isfinite().all() for weight in weights.values())
+        return weights, checkpoint.with_name("result.json")
+
+    return trained
+
+
+def test_quickstart_shows_a_gain_on_digits(capsys):
+    quickstart.main(["--epochs", "3", "--corrupt", "10"])
+    without, with_vita = map(
+        float, re.findall(r"corrupted error ([\d.]+)", capsys.readouterr().out)
+    )
+    assert with_vita < without
+
+
+def test_quickstart_on_a_folder(image_folder, capsys):
+    quickstart.main(["--data", str(image_folder), "--epochs", "1", "--corrupt", "1"])
+    assert capsys.readouterr().out.count("clean error") == 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--method", name) for name in (*BASELINES, "vita-transform")]
+    + [("--recipe", name) for name in RECIPES]
+    + [("--live", "--ablate", name) for name in ABLATIONS]
+    + [("--schedule", name) for name in SCHEDULES]
+    + [("--method", name, "--copies", "2", "--warm-up", "0.05") for name in POLICIES]
+    + [("--attacks", "fgsm", "cw", "--attacked", "3")]
+    + [("--method", "vita-transform", "--live")]
+    + [("--curriculum", "rise-and-fall")]
+    + [("--size", "136", "--workers", "1")],
+    ids=" ".join,
+)
+def test_every_method_trains(run, options):
+    _, result = run(*options)
+    assert 0 <= json.loads(result.read_text())["clean"] <= 100
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_classifiers(name):
+    with torch.device("meta"):
+        model = build_classifier(name, 10)
+        assert model(torch.empty(2, 3, 32, 32)).shape == (2, 10)
+    if name in MILLIONS_OF_PARAMETERS:
+        size = sum(weight.numel() for weight in model.parameters()) / 1e6
+        assert size == pytest.approx(MILLIONS_OF_PARAMETERS[name], rel=0.01)
+
+
+def test_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, tmp_path):
+    options = ("--live", "--corrupted", str(write_cifar_c(tmp_path / "corrupted")))
+    unbroken, _ = run(*options, out="unbroken")
+    save = loop.save_checkpoint
+
+    def save_and_stop(*arguments, **facts):
+        save(*arguments, **facts)
+        if facts["epochs"] == 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "save_checkpoint", save_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        run(*options)
+    resumed, result = run(*options)
+    torch.testing.assert_close(resumed, unbroken, rtol=0, atol=1e-3 * torch.cuda.is_available())
+    assert len(Report.load(result).errors) == 15
+
+
+def test_baselines_draw_for_each_image():
+    copies = as_uint8(pictures(1)).repeat(12, 1, 1, 1)
+    assert len(AugMixJsd.in_loader(copies).unique(dim=0)) > 20
+    assert len(flip_and_crop(copies, flip=True).unique(dim=0)) > 9
+
+
+def test_a_part_of_a_sorted_set_has_every_class():
+    images = ResidentImages(torch.zeros(100, 3, 2, 2), torch.arange(100) // 10, train=False)
+    labels = torch.cat([labels for _, labels in in_batches(images, 8, at_most=30)])
+    assert labels.bincount().tolist() == [3] * 10
+
+
+def test_transferred_differences_vary_the_photo_of_an_edge_map(image_folder, tmp_path):
+    out = tmp_path / "grid.png"
+    scores = edges_to_photos.main([str(image_folder), "--steps", "4", "--out", str(out)])
+    assert scores["own in training"]["diversity"] > scores["pix2pix"]["diversity"] == 0
+    assert out.exists()

@@ -1,0 +1,5 @@
+"""The `vita-aug` command line."""
+
+from .arguments import main
+
+__all__ = ["main"]

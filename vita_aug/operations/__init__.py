@@ -1,0 +1,1 @@
+"""Kernels that change images, and know nothing of recipes."""

@@ -1,0 +1,118 @@
+"""What a source of differences is, and what it is given."""
+
+import enum
+from abc import ABC, abstractmethod
+from collections.abc import Container
+from dataclasses import dataclass
+
+import torch
+
+from ..attacks.live import LiveModel
+from ..randomness import Draws
+from .placement import Placement
+
+
+class Source(enum.IntFlag):
+    """What went into a row of `Batch.images`. A row can have several; a clean one has none.
+
+    Each but the last two also names a built-in source in a `Difference`.
+    """
+
+    CLEAN = 0
+    WEAK = enum.auto()
+    """The change that a weak operation makes to another image."""
+    ADVERSARIAL = enum.auto()
+    """A perturbation from an attack on another image."""
+    OWN_WEAK = enum.auto()
+    """The change that a weak operation makes to this image."""
+    OWN_ADVERSARIAL = enum.auto()
+    """A perturbation from an attack on this image. Needs a model."""
+    TRANSLATED = enum.auto()
+    """The change that the translator makes to this image."""
+    BANDS = enum.auto()
+    """A step toward another image's energy in each octave and direction, and its mean colour."""
+    SPECTRUM = enum.auto()
+    """A step toward another image's Fourier amplitude."""
+    CUSTOM = enum.auto()
+    """The change that a source of yours makes to another image."""
+    OWN_CUSTOM = enum.auto()
+    """The change that a source of yours makes to this image."""
+
+
+@dataclass
+class Scene:
+    """One draw's surroundings. Images are float32 `(N, C, H, W)` in [0, 1]."""
+
+    pixels: torch.Tensor
+    draws: Draws
+    placement: Placement
+    live: LiveModel | None = None
+    donors: torch.Tensor | None = None
+    """Where other images come from, if not from `pixels`."""
+
+    def others(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The images that differences can come from, and another's index for each of `rows`."""
+        donors = self.pixels if self.donors is None else self.donors
+        return donors, self.draws.others(rows, len(donors))
+
+
+@dataclass
+class Request:
+    """The rows that a source is asked for differences for."""
+
+    scene: Scene
+    samples: torch.Tensor
+    rows: torch.Tensor
+    """Into `samples`, and, modulo their number, into the scene's images."""
+    keeps: bool | torch.Tensor
+    """Whether all, none or each of the rows get their own image's difference."""
+
+    @property
+    def draws(self) -> Draws:
+        return self.scene.draws
+
+    def images(self) -> torch.Tensor:
+        """A copy of the images whose differences these rows get."""
+        return self.images_and_rows()[0]
+
+    def images_and_rows(self) -> tuple[torch.Tensor, torch.Tensor]:
+        if self.keeps is True:
+            return self.samples.index_select(0, self.rows).clamp_(0, 1), self.rows
+        pixels, (donors, chosen) = self.scene.pixels, self.scene.others(self.rows)
+        if self.keeps is False:
+            return donors.index_select(0, chosen), chosen
+        own = self.rows % len(pixels)
+        if donors is not pixels:
+            donors, chosen = torch.cat([pixels, donors]), chosen + len(pixels)
+        chosen = torch.where(self.keeps, own, chosen)
+        return donors.index_select(0, chosen), chosen
+
+    def partners(self) -> torch.Tensor:
+        """A copy of another clean image for each row."""
+        donors, chosen = self.scene.others(self.rows)
+        return donors.index_select(0, chosen)
+
+
+class DifferenceSource(ABC):
+    """Subclass this for a source that needs the random draws or other images of the batch."""
+
+    moves_pixels: bool = True
+    """If so, it cannot stand beside masks, boxes or keypoints."""
+    channels: Container[int] | None = None
+    """The channel counts that it takes. None is any."""
+    kept: float = 1.0
+    """The chance that an image gets its own difference, unless the `Difference` says otherwise."""
+    flags: tuple[Source, Source] = (Source.CUSTOM, Source.OWN_CUSTOM)
+    """What `Batch.sources` shows for a transferred difference, and for an image's own."""
+
+    @abstractmethod
+    def differences(self, request: Request) -> torch.Tensor:
+        """A new tensor with a difference for each row.
+
+        `request.images()` gives the images to make them from, and `request.partners()` another
+        image for each. Take random numbers from `request.draws.uniform(*shape)`.
+        """
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__

@@ -1,0 +1,31 @@
+"""Differences between two real images' frequencies."""
+
+from dataclasses import dataclass
+
+import torch
+
+from ..operations.spectra import amplitude_differences, band_differences
+from .base import DifferenceSource, Request, Source
+
+
+@dataclass(frozen=True)
+class Bands(DifferenceSource):
+    """`Source.BANDS`."""
+
+    reach: float = 1.5
+    """The ratio of the two images' RMS in a band is raised to a power of up to this."""
+    moves_pixels = False
+    flags = (Source.BANDS, Source.BANDS)
+
+    def differences(self, request: Request) -> torch.Tensor:
+        reach = request.draws.between((0, self.reach), len(request.rows), 1, 1, 1)
+        return band_differences(request.images(), request.partners(), reach)
+
+
+@dataclass(frozen=True)
+class Spectrum(DifferenceSource):
+    moves_pixels = False
+    flags = (Source.SPECTRUM, Source.SPECTRUM)
+
+    def differences(self, request: Request) -> torch.Tensor:
+        return amplitude_differences(request.images(), request.partners())
