@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
@@ -18,14 +18,20 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
+def visible_files(folder: str | Path, above: tuple[str, ...] = ()) -> Iterator[os.DirEntry[str]]:
+    """Every file at any depth that is not hidden. Links are followed, unless they lead back up."""
+    if (real := os.path.realpath(folder)) in above:
+        return
+    for entry in list(os.scandir(folder)):
+        if not _is_hidden(entry.name):
+            yield from visible_files(entry.path, (*above, real)) if entry.is_dir() else [entry]
+
+
 def find_images(folder: str | Path) -> list[Path]:
     """Every image file at any depth under `folder`, sorted, leaving out hidden files."""
     if not Path(folder).is_dir():
         raise FileNotFoundError(f"{folder} is not a folder.")
-    found = []
-    for parent, children, names in os.walk(folder, followlinks=True):
-        children[:] = [name for name in children if not _is_hidden(name)]
-        found += [Path(parent, name) for name in names if not _is_hidden(name)]
+    found = (Path(entry.path) for entry in visible_files(folder))
     images = sorted(path for path in found if path.suffix.lower() in IMAGE_SUFFIXES)
     if not images:
         raise ValueError(f"{folder} holds no image ({', '.join(sorted(IMAGE_SUFFIXES))}).")
