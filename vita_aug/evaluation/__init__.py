@@ -4,7 +4,7 @@ from .adversarial import robust_accuracy
 from .chart import save_chart
 from .corruptions import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS
 from .report import Report, compare
-from .scoring import corrupt_and_evaluate, error_rate, evaluate
+from .scoring import corrupt_and_evaluate, error_rate, evaluate, mean_iou
 
 __all__ = [
     "TEST_CORRUPTIONS",
@@ -14,6 +14,7 @@ __all__ = [
     "corrupt_and_evaluate",
     "error_rate",
     "evaluate",
+    "mean_iou",
     "robust_accuracy",
     "save_chart",
 ]

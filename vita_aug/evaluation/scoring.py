@@ -10,13 +10,15 @@ from torch.utils.data import DataLoader
 from tqdm.auto import tqdm
 
 from ..attacks.victim import Victim
+from ..edge.labels import IGNORED, Labels
 from ..edge.normalization import Normalization, Statistic
-from ..edge.pixels import check_images
+from ..edge.pixels import check_images, to_pixels
 from ..edge.ranges import check_range
 from ..files.images import find_classes, find_labelled_images
 from ..precision import device_of
 from . import sets
 from .corruptions import SEVERITIES, TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS
+from .metrics import Measure, figure_of
 from .report import Report
 
 
@@ -56,6 +58,24 @@ def error_rate(
     if not total:
         raise ValueError("There are no images to score.")
     return 100 * wrong.item() / total
+
+
+def mean_iou(
+    model: nn.Module,
+    batches: sets.Batches,
+    *,
+    ignore_index: int = IGNORED,
+    mean: Statistic = None,
+    std: Statistic = None,
+) -> float:
+    """The intersection over union in %, summed over `(images, masks)` and averaged over classes."""
+    victim, device = Victim(model, Normalization.of(mean, std)), device_of(model)
+    tallies = []
+    with victim.borrowed(device):
+        for images, masks in batches:
+            logits = victim.logits(to_pixels(images.to(device), Normalization()))
+            tallies.append(Measure("mean_iou").tally(logits, Labels(masks, False, ignore_index)))
+    return figure_of(torch.cat(tallies).sum(0)).item()
 
 
 def _errors(model: nn.Module, blocks: list[sets.Block], **options: Any) -> dict[str, list[float]]:
