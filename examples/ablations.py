@@ -17,7 +17,10 @@ def no_transfer(recipe: Recipe) -> Recipe:
 
 
 def only_translated(recipe: Recipe) -> Recipe:
-    return replace(recipe, translation=recipe.translation and replace(recipe.translation, share=1))
+    return replace(
+        recipe,
+        translation=recipe.translation and replace(recipe.translation, share=1, tiny_share=None),
+    )
 
 
 ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
@@ -25,6 +28,8 @@ ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
     "no-translator": lambda recipe: recipe.without(Source.TRANSLATED),
     "no-weak": lambda recipe: recipe.without(WEAK),
     "no-adversarial": lambda recipe: recipe.without(Source.ADVERSARIAL),
+    "no-bands": lambda recipe: recipe.without(Source.BANDS),
+    "no-spectrum": lambda recipe: recipe.without(Source.SPECTRUM),
     "no-differences": lambda recipe: replace(recipe, stages=()),
     "no-samples": lambda recipe: replace(
         recipe, stages=(), translation=None, samples=0, clean_view=True
@@ -35,6 +40,7 @@ ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
     "one-draw": lambda recipe: replace(recipe, candidates=1),
     "two-draws": lambda recipe: replace(recipe, candidates=2),
     "stored": lambda recipe: replace(recipe, attack_budget=0),
+    "attacked": lambda recipe: replace(recipe, attack_budget=0.25),
     "unbounded": lambda recipe: replace(
         recipe, stages=tuple(tuple(replace(k, rms=None) for k in stage) for stage in recipe.stages)
     ),

@@ -1,6 +1,6 @@
-"""The small data set and model that the `with_*.py` examples share."""
+"""The small data set and model that the `with_*.py` and `for_*.py` examples share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -41,10 +41,25 @@ def model_and_optimiser() -> tuple[nn.Module, torch.optim.Optimizer]:
     return model, torch.optim.Adam(model.parameters(), LEARNING_RATE)
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
+def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> float:
     optimiser.zero_grad()
     loss.backward()
     optimiser.step()
+    return loss.item()
+
+
+def digit_batches(
+    steps: int, size: int = BATCH_SIZE
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """Floats in [0, 1], with their labels."""
+    split = load_digits(16).train
+    for rows in torch.randint(len(split), (steps, size)):
+        yield split.images[rows] / 255, split.labels[rows]
+
+
+def summarised(losses: list[float]) -> list[float]:
+    print(f"loss: {losses[0]:.3f} at the start, {losses[-1]:.3f} at the end")
+    return losses
 
 
 def report(model: nn.Module) -> float:

@@ -67,8 +67,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
         args.recipe or args.ablate or args.translator or args.live
     ):
         parser.error("--recipe, --ablate, --translator and --live are for VITA's methods")
-    if {"one-draw", "two-draws", "stored"} & set(args.ablate) and not args.live:
-        parser.error("--ablate one-draw, two-draws and stored need --live")
+    if {"one-draw", "two-draws", "stored", "attacked"} & set(args.ablate) and not args.live:
+        parser.error("--ablate one-draw, two-draws, stored and attacked need --live")
     if args.method in BASELINES and (args.curriculum != "constant" or args.warm_up):
         parser.error("--curriculum and --warm-up are for VITA's methods and the policies")
     if args.strength is not None and args.method not in (*TRANSFORMS, "prime", "prime-jsd"):

@@ -1,4 +1,4 @@
-"""The full method in a plain loop, with attacks on the model as it trains."""
+"""The full method in a plain loop, where the model picks the harder of two draws."""
 
 from torch.utils.data import DataLoader
 

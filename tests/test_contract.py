@@ -60,6 +60,7 @@ def make(request):
         return kind(**{"seed": 0, **fixed, **model, **options})
 
     build.attacks, build.is_policy = "model" in fixed, issubclass(kind, RandomPolicy)
+    build.carries_attacks = fixed.get("recipe") == "adversarial"
     return build
 
 
@@ -171,10 +172,10 @@ def test_overshoot_is_accepted(make):
 
 
 def test_copies_of_an_image_each_get_their_own_draw(make):
-    images = call(
-        make() if make.is_policy else make(recipe="default"), pictures(1).repeat(16, 1, 1, 1)
-    )[-16:]
-    assert len(images.flatten(1).unique(dim=0)) >= 14  # a few may be left as they are
+    images = call(make(), pictures(1).repeat(16, 1, 1, 1))[-16:]
+    changed = images[(images != pictures(1)).flatten(1).any(1)]
+    assert len(changed) >= 10
+    assert len(changed.unique(dim=0)) >= len(changed) - 1
 
 
 def test_soft_labels(make):
@@ -224,6 +225,9 @@ def test_copies_continue_the_same_stream(make, how, calls_before, tmp_path):
         twin = (
             pickle.loads(pickle.dumps(transform)) if how == "pickle" else copy.deepcopy(transform)
         )
+    if calls_before and make.carries_attacks:  # those hold images, so a copy starts them anew
+        transform.load_state_dict({**transform.state_dict(), "store.counts": torch.zeros(3).long()})
+        twin.load_state_dict({"store.counts": torch.zeros(3).long()})
     for seed in range(12):
         assert torch.equal(call(twin, pictures(seed=seed)), call(transform, pictures(seed=seed)))
 
@@ -241,7 +245,7 @@ def test_a_parent_module_neither_trains_nor_saves_the_translator(make):
 def test_a_curriculum_starts_with_no_change_and_is_saved(make):
     x, curriculum = pictures(), Curriculum("rising", warm_up=0.2)
     transform = make(curriculum=curriculum)
-    assert torch.equal(call(transform, x)[:8], x)
+    assert all(torch.equal(view, x) for view in call(transform, x).split(8))
     curriculum.set_progress(0.6)
     resumed = make(curriculum=Curriculum("rising", warm_up=0.2))
     resumed.load_state_dict(transform.state_dict())
@@ -266,3 +270,39 @@ def test_one_image_at_a_time_gets_a_foreign_difference(wrap, mode):
     assert images.shape[1:] == grey.shape
     # No operation of its own puts texture in the middle of a flat image.
     assert (images[..., 8:24, 8:24].std((2, 3)).amin(1) > 0.3).sum() >= 15
+
+
+def _sized(x):
+    return [image[:, : 20 + 3 * row] for row, image in enumerate(x)]
+
+
+TASKS = {
+    "segmentation": lambda x: (x, torch.zeros(4, 32, 32, dtype=torch.long)),
+    "regression": lambda x: (x, torch.linspace(-9, 9, 4)),
+    "detection": lambda x: (_sized(x), [{"boxes": torch.ones(1, 4)}] * 4),
+    "video": lambda x: (tv_tensors.Video(torch.stack([x, x.flip(-1)], 1)), labels_for(x)),
+    "bands": lambda x: (torch.cat([x, x.flip(-1), x[:, :1]], 1), labels_for(x)),
+    "no-labels": lambda x: ([x],),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.uint16, *DTYPES], ids=str)
+@pytest.mark.parametrize(
+    ("kind", "task"),
+    [(VitaTransform, task) for task in TASKS]
+    + [(MultiSourceBatch, task) for task in TASKS if task != "detection"],
+)
+def test_every_task_keeps_the_contract(kind, task, dtype, device):
+    scale = 1 if dtype.is_floating_point else torch.iinfo(dtype).max
+    given, *rest = TASKS[task](pictures(4).to(device) * scale)
+    given = [x.to(dtype) for x in given] if isinstance(given, list) else given.to(dtype)
+    before, state = copy.deepcopy(given), torch.get_rng_state()
+    transform = kind(seed=0)
+    twin = pickle.loads(pickle.dumps(transform))
+    output, again = (images_of(each(given, *rest)) for each in (transform, twin))
+    assert torch.equal(torch.get_rng_state(), state)
+    torch.testing.assert_close(output, again, rtol=0, atol=0)
+    torch.testing.assert_close(given, before, rtol=0, atol=0)
+    pairs = list(zip(output[-4:], given[0] if task == "no-labels" else given, strict=True))
+    assert all((a.shape, a.dtype, a.device) == (b.shape, dtype, device) for a, b in pairs)
+    assert not all(torch.equal(a, b) for a, b in pairs)

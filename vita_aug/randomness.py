@@ -61,9 +61,9 @@ class Draws:
         return int(high * 2**16) << 16 | int(low * 2**16)
 
     @contextmanager
-    def as_global(self) -> Iterator[None]:
-        """For the user's code: torch's, NumPy's and Python's global streams follow these draws."""
-        seed, of_python, of_numpy = self.seed(), random.getstate(), np.random.get_state()
+    def as_global(self, seed: int) -> Iterator[None]:
+        """For the user's code: torch's, NumPy's and Python's global streams start from `seed`."""
+        of_python, of_numpy = random.getstate(), np.random.get_state()
         has_own = self.device.type not in ("cpu", "meta")
         kind = self.device.type if has_own else "cuda"
         with torch.random.fork_rng([self.device] * has_own, device_type=kind):
@@ -107,6 +107,26 @@ class Draws:
             rounding = self.uniform_on_host(1).tolist()[0]
         stops = [min(int(total * count + rounding + 1e-9), count) for total in accumulate(shares)]
         return [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+class FrameDraws(Draws):
+    """Draws for rows that are the frames of clips, in which a clip's frames all get the same."""
+
+    def __init__(self, draws: Draws, frames: int) -> None:
+        self.device, self._of_clips, self._frames = draws.device, draws, frames
+
+    def uniform(self, *shape: int) -> torch.Tensor:
+        if not shape or shape[0] % self._frames:
+            return self._of_clips.uniform(*shape)
+        drawn = self._of_clips.uniform(shape[0] // self._frames, *shape[1:])
+        return drawn.repeat_interleave(self._frames, 0)
+
+    def uniform_on_host(self, *shape: int) -> torch.Tensor:
+        return self._of_clips.uniform_on_host(*shape)
+
+    def split(self, count: int, shares: list[float]) -> list[slice]:
+        parts = self._of_clips.split(count // self._frames, shares)
+        return [slice(part.start * self._frames, part.stop * self._frames) for part in parts]
 
 
 def _generator(*key: object) -> torch.Generator:

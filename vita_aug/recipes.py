@@ -8,6 +8,7 @@ from typing import Literal
 from .attacks.gradient import PAPER_GRADIENT_ATTACKS, GradientAttack
 from .objectives import Objective, objective_for
 from .operations.catalogue import PAPER_OPERATIONS
+from .sources import Adversarial, Translated
 from .sources.base import DifferenceSource, Source
 from .sources.custom import ImageFunction
 from .sources.difference import Difference
@@ -112,7 +113,12 @@ class Recipe:
         return recipe
 
     def suited_to(self, shape: tuple[int, ...], pins_pixels: bool) -> Recipe:
-        return self._mapped(lambda kind: kind.suited_to(shape, pins_pixels))
+        recipe = self._mapped(lambda kind: kind.suited_to(shape, pins_pixels))
+        stages = (tuple(kind for kind in stage if kind.share) for stage in recipe.stages)
+        translation = (
+            recipe.translation if recipe.translation and recipe.translation.share else None
+        )
+        return replace(recipe, stages=tuple(filter(None, stages)), translation=translation)
 
     def for_lone_image(self) -> Recipe:
         """With no batch-mate, only a perturbation can be foreign, so the image always gets one.
@@ -120,14 +126,16 @@ class Recipe:
         Its strength shrinks to keep the mean energy the same.
         """
 
-        def always_perturbed(stage: Stage) -> Stage:
+        def always_perturbed(stage: Stage) -> tuple[Stage, ...]:
             for kind in stage:
                 if kind.flag == Source.ADVERSARIAL and kind.share:
-                    return (replace(kind, share=1).scaled(math.sqrt(kind.share)),)
-            return stage
+                    coarser = tuple(k for k in stage if k is not kind and k.flag == kind.flag)
+                    always = replace(kind, share=1).scaled(math.sqrt(kind.share))
+                    return tuple(filter(None, ((always,), coarser)))
+            return (stage,)
 
         alone = self.without(Source.BANDS | Source.SPECTRUM)
-        return replace(alone, stages=tuple(map(always_perturbed, alone.stages)))
+        return replace(alone, stages=sum(map(always_perturbed, alone.stages), ()))
 
     def without(self, source: Source | Difference | DifferenceSource | ImageFunction) -> Recipe:
         """This recipe less the flags in `source`, or less a source of yours.
@@ -142,8 +150,9 @@ class Recipe:
 
         stages = []
         for stage in self.stages:
-            if kept := [kind for kind in stage if kind.share and stays(kind)]:
-                growth = sum(kind.share for kind in stage) / sum(kind.share for kind in kept)
+            if kept := list(filter(stays, stage)):
+                left = sum(kind.share for kind in kept)
+                growth = sum(kind.share for kind in stage) / left if left else 1
                 stages.append(tuple(replace(k, share=min(k.share * growth, 1)) for k in kept))
         translation = self.translation if stays(self.translation) else None
         recipe = replace(self, stages=tuple(stages), translation=translation)
@@ -170,10 +179,18 @@ PAPER = Recipe(
 _TONE = Difference(Source.OWN_WEAK, 0.5, (0, 1), operations=("autocontrast", "equalize"))
 _WEAK = Difference(Source.WEAK, 0.75, (0, 0.55), None, (*PAPER_OPERATIONS, "solarize"), kept=0.8)
 _ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.35, (0, 1), rms=0.09)
+# These fade out toward 32 pixels, where they cost more clean error than they win.
+_ENLARGED = Difference(Adversarial(enlarged=True), 0.25, (0, 1), rms=0.12, tiny_share=0)
+_FROM_A_PARTNER = (
+    (Difference(Source.BANDS, 0.5, tiny_share=0),),
+    (Difference(Translated(restyle=1.5), 0.4, tiny_share=0),),
+    (Difference(Source.SPECTRUM, 0.4, (0, 0.7), tiny_share=0),),
+)
 
+# Perturbations come after the translator's restyling, which would smooth them away.
 DEFAULT = Recipe(
-    stages=((_TONE,), (_WEAK,), (_ADVERSARIAL,)),
-    translation=Difference(Source.TRANSLATED, 0.5, (0.3, 1.3)),
+    stages=((_TONE,), (_WEAK,), *_FROM_A_PARTNER, (_ADVERSARIAL, _ENLARGED)),
+    translation=Difference(Source.TRANSLATED, 0, (0.3, 1.3), tiny_share=0.5),
     consistency_weight=1.0,
     attack_budget=0,
     candidates=2,
@@ -181,8 +198,13 @@ DEFAULT = Recipe(
 # Milder, because no clean view stands beside the samples.
 SINGLE_VIEW = replace(
     DEFAULT,
-    stages=((replace(_TONE, share=0.3),), (_WEAK,), (replace(_ADVERSARIAL, share=0.3),)),
-    translation=Difference(Source.TRANSLATED, 0.25, (0.5, 1.4)),
+    stages=(
+        (replace(_TONE, share=0.3),),
+        (_WEAK,),
+        *_FROM_A_PARTNER,
+        (replace(_ADVERSARIAL, share=0.3), _ENLARGED),
+    ),
+    translation=Difference(Source.TRANSLATED, 0, (0.5, 1.4), tiny_share=0.25),
 )
 
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)

@@ -1,14 +1,12 @@
 """The two transforms that users call."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
-from torch.nn import functional as F
 
 from .attacks.live import LiveModel, RenewingStore
 from .attacks.victim import Victim
@@ -17,9 +15,9 @@ from .batch import Batch, Origin
 from .curriculum import Curriculum, SharedNumber
 from .edge.containers import Contents, as_given
 from .edge.labels import Labels
+from .edge.lists import in_batches
 from .edge.normalization import Statistic
 from .edge.pixels import from_pixels_, full_scale, to_pixels, white_of
-from .randomness import Stream
 from .recipes import RECIPES, Recipe
 from .sources.base import Scene, Source
 from .sources.placement import Placement
@@ -86,9 +84,10 @@ class _Vita(Augmenter):
     def _working_recipe(self) -> Recipe:
         return self.recipe
 
-    def _recipe_for(self, images: torch.Tensor, pins_pixels: bool, is_alone: bool) -> Recipe:
+    def _recipe_for(self, images: torch.Tensor, pins_pixels: bool) -> Recipe:
         """Remembered, because building one would be a good part of a small call."""
         level, shape = self.strength * self._level, images.shape[-3:]
+        is_alone = len(images) == 1
         key = (self.recipe, level, shape, pins_pixels, is_alone)
         if self._suited is None or self._suited[0] != key:
             recipe = self._working_recipe().suited_to(shape, pins_pixels).scaled(level)
@@ -101,26 +100,14 @@ class _Vita(Augmenter):
         if self._victim and (isinstance(images, list) or images.ndim == 5):
             raise ValueError("model= takes batches of still images: drop it for lists and clips.")
         if isinstance(images, list):
-            return list(self._views_of_each(images, pins_pixels)), Provenance()
+            views = in_batches(lambda x: self._views_of_batch(x, None, pins_pixels)[0], images)
+            return views, Provenance()
         return self._views_of_batch(images, contents.labels, pins_pixels)
 
-    def _views_of_each(
-        self, images: list[torch.Tensor], pins_pixels: bool
-    ) -> Iterator[torch.Tensor]:
-        order = self._stream.draws(1, torch.device("cpu")).permutation(len(images)).tolist()
-        following = dict(zip(order, order[1:] + order[:1], strict=True))
-        for index, image in enumerate(images):
-            donor = images[following[index]] if len(images) > 1 else None
-            yield self._views_of_batch(image, None, pins_pixels, donor)[0]
-
     def _views_of_batch(
-        self,
-        images: torch.Tensor,
-        labels: Labels | None,
-        pins_pixels: bool,
-        donor: torch.Tensor | None = None,
+        self, images: torch.Tensor, labels: Labels | None, pins_pixels: bool
     ) -> tuple[torch.Tensor, Provenance]:
-        recipe = self._recipe_for(images, pins_pixels, len(images) == 1 and donor is None)
+        recipe = self._recipe_for(images, pins_pixels)
         with self._working_on(images) as victim:
             if not (images.numel() and self.strength * self._level):
                 return torch.cat([images] * recipe.views), Provenance()
@@ -129,13 +116,7 @@ class _Vita(Augmenter):
                 victim.white = white / full_scale(images.dtype)
             draws = self._stream.draws(len(images) * recipe.views, images.device)
             scene = Scene(to_pixels(images, self.normalization, white), draws, self._placement)
-            if donor is not None:
-                donor = to_pixels(donor, self.normalization, white_of(donor))
-                scene.donors = F.interpolate(donor, images.shape[2:], mode="bilinear")
-            if images.ndim == 5:
-                views, provenance = _views_of_clips(scene, recipe)
-            else:
-                views, provenance = self._draw(scene, recipe, victim, labels)
+            views, provenance = self._draw(scene, recipe, victim, labels)
             views = from_pixels_(views, images, self.normalization, white)
             if recipe.clean_view:  # exactly as it came, not after a round trip
                 views[: len(images)] = images
@@ -171,18 +152,6 @@ class _Vita(Augmenter):
         name = next((name for name, known in RECIPES.items() if known == self.recipe), self.recipe)
         settings = f"translator={self._placement.name!r}, {super().extra_repr()}, recipe={name!r}"
         return f"{settings}, strength={self.strength}" + ", multi_label=True" * self.multi_label
-
-
-def _views_of_clips(scene: Scene, recipe: Recipe) -> tuple[torch.Tensor, Provenance]:
-    """Every frame repeats one draw. What is transferred comes from other clips' middle frames."""
-    clips, seed = scene.pixels, scene.draws.seed()
-    middles = clips[:, clips.shape[1] // 2].contiguous()
-    views = clips.new_empty(len(clips) * recipe.views, *clips.shape[1:])
-    for frame in range(clips.shape[1]):
-        draws = Stream(seed).draws(len(views), clips.device)
-        sampler = Sampler(Scene(clips[:, frame], draws, scene.placement, donors=middles), recipe)
-        views[:, frame] = sampler.views()
-    return views, Provenance([sampler.marks])
 
 
 class VitaTransform(_Vita):

@@ -26,7 +26,7 @@ class Sampler:
     def views(self) -> torch.Tensor:
         """Algorithm 1, as row-aligned blocks: [clean], vicinal samples, [a twin of each]."""
         recipe, draws, count = self.recipe, self.scene.draws, len(self.scene.pixels)
-        batch = self.scene.pixels.repeat(recipe.views, 1, 1, 1)
+        batch = torch.cat([self.scene.pixels] * recipe.views)
         if recipe.clean_view:  # one copy is enough
             self.scene.pixels = batch[:count]
         start = count * recipe.clean_view

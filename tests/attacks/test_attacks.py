@@ -116,7 +116,21 @@ def test_mistakes_are_named():
         attack("pgd", Linear(), X)
     with pytest.raises(ValueError, match="8 / 255"):
         attack("fgsm", Linear(), X, epsilon=8)
-    with pytest.raises(ValueError, match=r"labels \(6, 1\)"):
-        attack("fgsm", Linear(), X, ZEROS[:, None])
+    with pytest.raises(ValueError, match=r"Labels of shape \(6, 7\)"):
+        attack("fgsm", Linear(), X, torch.zeros(6, 7))
     with pytest.raises(ValueError, match="aim for"):
         attack("fgsm", Linear(), X, targeted=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("name", "order", "epsilon"),
+    [("fgsm", torch.inf, 0.03), ("bim-l2", 2, 0.5), ("fgsm", torch.inf, 8 / 255)],
+)
+def test_the_bound_holds_after_rounding(name, order, epsilon, dtype):
+    scale = 1 if dtype.is_floating_point else torch.iinfo(dtype).max
+    x = (X * scale).to(dtype)
+    found = attack(name, Linear(), x, ZEROS, epsilon=epsilon)
+    sizes = ((found.double() - x.double()) / scale).flatten(1).norm(order, 1)
+    assert found.dtype == dtype
+    assert 0.8 * epsilon < sizes.min() <= sizes.max() <= epsilon + 1e-6

@@ -1,15 +1,18 @@
 """Attacks on a model in the middle of its training."""
 
-import copy
 from dataclasses import replace
 from types import SimpleNamespace
 
+import lightning
 import pytest
 import torch
 from torch import nn
+from torch.ao.quantization import FakeQuantize
+from torch.utils.checkpoint import checkpoint
+from torchvision.models import GoogLeNetOutputs
 
 from helpers import classifier, labels_for, only, pictures
-from vita_aug import RECIPES, Difference, MultiSourceBatch, Recipe, Source, VitaTransform
+from vita_aug import Difference, MultiSourceBatch, Recipe, Source, VitaTransform
 from vita_aug.attacks import PAPER_ATTACKS, GradientAttack, attack
 from vita_aug.attacks.live import STORE_BYTES
 from vita_aug.policies import HardestOf
@@ -27,6 +30,11 @@ def attack_on(request):
     if request.param == "function":
         return lambda model: attack("pgd-linf", model, X, Y, steps=2)
     return lambda model: MultiSourceBatch(model=model, recipe=request.param)(X, Y).images
+
+
+def from_seed(attack_on, model):
+    torch.manual_seed(0)
+    return attack_on(model)
 
 
 def snapshot(model):
@@ -83,11 +91,7 @@ def test_a_compiled_model_is_not_recompiled(attack_on):
 def test_outputs_with_logits(attack_on):
     plain, wrapped = classifier(), classifier()
     wrapped.register_forward_hook(lambda _, __, logits: SimpleNamespace(logits=logits))
-    results = []
-    for model in (plain, wrapped):
-        torch.manual_seed(0)
-        results.append(attack_on(model))
-    assert torch.equal(*results)
+    assert torch.equal(*(from_seed(attack_on, model) for model in (plain, wrapped)))
 
 
 class LeftHalf(nn.Module):
@@ -118,13 +122,15 @@ def test_differences_come_from_the_model(budget, labels):
 def test_the_budget_bounds_the_work_and_the_store_renews():
     model = LeftHalf()
     attacks = (GradientAttack("linf", 0.03, 0.01, steps=4),)
-    transform = VitaTransform(model=model, recipe=replace(RECIPES["default"], attacks=attacks))
+    transform = VitaTransform(
+        model=model, recipe=Recipe(((Difference(Source.ADVERSARIAL),),), None, attacks=attacks)
+    )
     transform(X, Y)
-    model.rows_seen, before = 0, copy.deepcopy(transform.state_dict())
+    model.rows_seen, before = 0, transform._store.written
     for _ in range(8):
         transform(X, Y)
     assert model.rows_seen == 8 * len(X) * transform.recipe.attack_budget
-    assert transform.state_dict()["store.counts"][0] == before["store.counts"][0] + 4
+    assert transform._store.written == before + 4
 
 
 @pytest.mark.parametrize("gain", [0.0, torch.nan])
@@ -141,5 +147,66 @@ def test_the_store_is_bounded_and_takes_any_size():
         x = pictures(2, 3, size, size)
         for _ in range(2):
             assert not torch.equal(transform(x), x)
-    state = transform.state_dict()
-    assert state["store.levels"].nbytes + state["store.scales"].nbytes <= STORE_BYTES
+    ring = transform._store.ring
+    assert ring.levels.nbytes + ring.scales.nbytes <= STORE_BYTES
+
+
+@pytest.mark.parametrize("form", [lambda z: (z, -z), lambda z: GoogLeNetOutputs(z, -z, None)])
+def test_auxiliary_logits_are_left_aside(attack_on, form):
+    plain, wrapped = classifier(), classifier()
+    wrapped.register_forward_hook(lambda _, __, logits: form(logits))
+    assert torch.equal(*(from_seed(attack_on, model) for model in (plain, wrapped)))
+
+
+class Checkpointed(nn.Sequential):
+    def forward(self, images):
+        return checkpoint(super().forward, images, use_reentrant=True)
+
+
+@pytest.mark.filterwarnings("ignore:None of the inputs")
+def test_reentrant_checkpointing(attack_on):
+    model = Checkpointed(*classifier())
+    assert torch.equal(from_seed(attack_on, model), from_seed(attack_on, classifier()))
+    assert all(weight.grad is None for weight in model.parameters())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_observers_see_nothing_and_the_precision_is_the_users(attack_on):
+    model, seen = nn.Sequential(classifier(), FakeQuantize()), set()
+    model[0].register_forward_hook(lambda _, __, logits: seen.add(logits.dtype))
+    model(X)
+    before = snapshot(model)
+    attack_on(model)
+    assert snapshot(model) == before
+    assert seen == {torch.float32}
+    with torch.autocast("cpu"):
+        attack_on(model[0])
+    assert torch.bfloat16 in seen
+
+
+def test_under_fabric(attack_on):
+    fabric, model = lightning.Fabric(accelerator="cpu", precision="bf16-mixed"), classifier()
+    wrapped, _ = fabric.setup(model, torch.optim.SGD(model.parameters()))
+    images = from_seed(attack_on, wrapped)
+    assert torch.equal(images, from_seed(attack_on, classifier()))
+    fabric.backward(wrapped(images).sum())
+    assert all(weight.grad is not None for weight in model.parameters())
+
+
+@pytest.mark.parametrize("recipe", ["default", "adversarial"])
+def test_inside_a_compiled_step(recipe):
+    def two_losses(prepare):
+        torch.manual_seed(0)
+        model = classifier()
+        multi = MultiSourceBatch(model=model, recipe=recipe, seed=0)
+
+        @prepare
+        def step(x, y):
+            batch = multi(x, y)
+            return batch.loss(model(batch.images))
+
+        return step(X, Y), step(X, Y)
+
+    torch.compiler.reset()
+    compiled = two_losses(torch.compile(backend="eager"))
+    torch.testing.assert_close(compiled, two_losses(lambda step: step))

@@ -9,7 +9,6 @@ from vita_aug import Difference, MultiSourceBatch, Recipe, Source, VitaTransform
 
 X = pictures(4)
 Y = labels_for(X)
-BOXES = tv_tensors.BoundingBoxes(torch.zeros(4, 4), format="XYXY", canvas_size=(32, 32))
 PAGE = torch.ones(4, 3, 32, 32)
 PAGE[..., 0, :8] = -1  # mostly white, so nearly all of it is in range after normalising
 
@@ -23,22 +22,16 @@ PAGE[..., 0, :8] = -1  # mostly white, so nearly all of it is in range after nor
         ((X * 255, Y), r"to 2\d\d.*divide them by 255"),
         ((X * torch.nan, Y), "NaN"),
         ((X.permute(0, 2, 3, 1), Y), r"\(4, 32, 32, 3\).*movedim"),
-        ((X[:, 0], 1), r"\(4, 32, 32\).*unsqueeze"),
+        ((X[:, 0], Y), r"\(4, 32, 32\).*unsqueeze"),
         ((X[0, 0], Y), r"got \(32, 32\)"),
-        ((X[None], Y), r"got \(1, 4, 3, 32, 32\)"),
-        ((torch.rand(4, 4, 8, 8), Y), "1 or 3 channels.*got 4"),
+        ((X[None], Y), r"got \(1, 4, 3, 32, 32\).*tv_tensors.Video"),
         ((as_uint8(X).long(), Y), "torch.int64"),
         ((X.numpy(), Y), "ndarray.*from_numpy"),
         ((X, Y[:3]), r"got \(3,\)"),
-        ((X, torch.zeros(4, 32, 32)), "Masks"),
-        ((X, BOXES), "BoundingBoxes"),
-        ((X, Y, tv_tensors.Mask(torch.zeros(4, 32, 32))), "Mask"),
-        ((X, [{"boxes": torch.zeros(1, 4)}]), "'boxes'"),
-        (({"image": X, "label": Y, "mask": X},), "'mask'"),
         (({"photo": X},), "'photo'"),
         (([(X[0], 0), (X[1], 1)],), "collate"),
         ((Image.new("RGBA", (8, 8)), 0), "RGBA.*convert"),
-        ((Image.new("RGB", (8, 8)), Image.new("L", (8, 8))), "mask"),
+        ((Image.new("F", (8, 8)), 0), "mode F.*uint16"),
         ((), "no argument"),
     ],
 )
@@ -68,9 +61,12 @@ def test_a_bad_range_is_refused_however_often_it_is_tried():
         (lambda: VitaTransform(classifier())(X), "model="),
         (lambda: VitaTransform(model=classifier(), recipe="adversarial"), "MultiSourceBatch"),
         (lambda: MultiSourceBatch(recipe="adversarial"), "model="),
-        (lambda: MultiSourceBatch()(X), "labels"),
+        (lambda: MultiSourceBatch()(X, list("abcd")), "labels"),
         (lambda: MultiSourceBatch()(X, Y).loss(torch.zeros(4, 5)), r"\(12, classes\)"),
         (lambda: Difference(Source.WEAK, operations=("blur",)), "'blur'"),
+        (lambda: Difference("blur"), "function or module"),
+        (lambda: VitaTransform(model=classifier())(tv_tensors.Video(X)), "drop it"),
+        (lambda: MultiSourceBatch()([*X], Y), "use VitaTransform"),
         (lambda: Difference(Source.WEAK, strength=(1, 0)), "strength"),
         (lambda: Recipe(((Difference(Source.WEAK),) * 2,), None), "sum to 1"),
     ],

@@ -47,14 +47,19 @@ def test_the_code_runs(page, tmp_path, monkeypatch, hub):
         "pil_image": Image.new("RGB", (32, 32)),
         "dataset": TensorDataset(x, y),
         "loader": DataLoader(TensorDataset(x, y), 4),
+        "masks": (pixels[:, 0] * CLASSES).long().clamp(max=CLASSES - 1),
+        "segmenter": torch.nn.Conv2d(3, CLASSES, 1),
         "device": "cpu",
         "model": model,
         "criterion": torch.nn.CrossEntropyLoss(),
         "optimizer": torch.optim.SGD(model.parameters(), 0.1),
     }
     for block in blocks(page, "python"):
+        readers_program.pop("loss", None)
         exec(compile(block, page.name, "exec"), readers_program)
-    assert readers_program.get("loss", torch.zeros(())).isfinite()
+        if re.search(r"^ *loss = ", block, re.M):
+            loss = readers_program["loss"]
+            assert loss.requires_grad and 0 < loss < torch.inf
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -14,12 +14,14 @@ from ablations import ABLATIONS
 from baselines import BASELINES, AugMixJsd
 from classifiers import CLASSIFIERS, build_classifier
 from helpers import as_uint8, pictures, write_cifar_c
-from image_sets import ResidentImages, flip_and_crop, in_batches
+from image_sets import ResidentImages, flip_and_crop, in_batches, load_folder
 from policy_method import POLICIES
+from prime import Prime
 from schedules import SCHEDULES
 from vita_aug import RECIPES
 from vita_aug.evaluation import Report
 
+NAMED = ("--method", "--recipe", "--curriculum")
 MILLIONS_OF_PARAMETERS = {
     "pilot": 0.29,
     "allconv": 1.37,
@@ -67,13 +69,18 @@ def test_quickstart_on_a_folder(image_folder, capsys):
     + [("--method", name, "--copies", "2", "--warm-up", "0.05") for name in POLICIES]
     + [("--attacks", "fgsm", "cw", "--attacked", "3")]
     + [("--method", "vita-transform", "--live")]
+    + [("--method", name, "--strength", "0.5", "--shifts") for name in ("vita", "prime")]
     + [("--curriculum", "rise-and-fall")]
     + [("--size", "136", "--workers", "1")],
     ids=" ".join,
 )
 def test_every_method_trains(run, options):
-    _, result = run(*options)
-    assert 0 <= json.loads(result.read_text())["clean"] <= 100
+    weights, result = run(*options)
+    torch.manual_seed(0)
+    start = build_classifier("pilot", 2).state_dict()
+    assert weights.keys() == start.keys()
+    assert not any(torch.equal(weights[key], start[key]) for key in start if "weight" in key)
+    assert options[1] in json.loads(result.read_text())["method"] or options[0] not in NAMED
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
@@ -108,6 +115,19 @@ def test_baselines_draw_for_each_image():
     copies = as_uint8(pictures(1)).repeat(12, 1, 1, 1)
     assert len(AugMixJsd.in_loader(copies).unique(dim=0)) > 20
     assert len(flip_and_crop(copies, flip=True).unique(dim=0)) > 9
+
+
+@pytest.mark.parametrize("side", [32, 128])
+@pytest.mark.parametrize("operation", ["filter", "colour", "deform", "__call__"])
+def test_prime_grows_from_the_identity_with_its_strength(operation, side):
+    x = pictures(12, 3, side, side)
+    none, full = (getattr(Prime(strength), operation)(x.clone()) - x for strength in (0, 1))
+    assert none.abs().max() < 1e-4 < full.abs().mean()
+
+
+def test_held_out_images_come_from_the_training_set(image_folder):
+    whole, held = (load_folder(image_folder, 32, hold_out) for hold_out in (False, True))
+    assert torch.equal(torch.cat([held.train.images, held.test.images]), whole.train.images)
 
 
 def test_a_part_of_a_sorted_set_has_every_class():

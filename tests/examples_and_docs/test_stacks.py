@@ -3,6 +3,7 @@
 import importlib
 import os
 import re
+from statistics import fmean
 
 import lightning
 import pytest
@@ -27,6 +28,14 @@ def in_scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", [name for name in STACKS if name != "with_ddp"])
 def test_the_example_learns(name):
     assert importlib.import_module(name).main() < CHANCE / 2
+
+
+@pytest.mark.parametrize(
+    "name", [path.stem for path in sorted((ROOT / "examples").glob("for_*.py"))]
+)
+def test_the_tasks_example_learns(name):
+    losses = importlib.import_module(name).main()
+    assert fmean(losses[-5:]) < 0.7 * fmean(losses[:5])
 
 
 def on_two_ranks(*arguments):

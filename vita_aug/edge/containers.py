@@ -22,7 +22,7 @@ SPATIAL_KEYS = frozenset(
 )
 
 type Images = torch.Tensor | list[torch.Tensor]
-"""A batch `(N, C, H, W)`, clips `(N, T, C, H, W)`, or batches of one image at different sizes."""
+"""A batch `(N, C, H, W)`, clips `(N, T, C, H, W)`, or a list of `(C, H, W)` of any sizes."""
 
 
 @dataclass
@@ -90,13 +90,13 @@ def _open_images(
     """The checked images, whether they came as several, and the way back."""
     if isinstance(given, list | tuple) and all(map(_is_one_image, given)):
         opened: list[Any] = [_open_images(image, normalization) for image in given]
-        if len({images.shape[1] for images, _, _ in opened}) > 1:
-            raise ValueError("The images in the list have different numbers of channels.")
+        if len({(images.shape[1], images.dtype, images.device) for images, _, _ in opened}) > 1:
+            raise ValueError("The images in the list differ in channels, dtype or device.")
 
         def close_each(new: list[torch.Tensor]) -> Any:
-            return type(given)(close(x) for (*_, close), x in zip(opened, new, strict=True))
+            return type(given)(close(x[None]) for (*_, close), x in zip(opened, new, strict=True))
 
-        return [images for images, _, _ in opened], True, close_each
+        return [images[0] for images, _, _ in opened], True, close_each
     kind, wrap = _tv_kind(given), lambda new: new
     if isinstance(given, Image.Image):
         images, wrap = _open_pil(given)

@@ -11,6 +11,8 @@ from ..attacks.live import LiveModel
 from ..randomness import Draws
 from .placement import Placement
 
+FEW_PARTNERS = 8
+
 
 class Source(enum.IntFlag):
     """What went into a row of `Batch.images`. A row can have several; a clean one has none.
@@ -41,24 +43,22 @@ class Source(enum.IntFlag):
 
 @dataclass
 class Scene:
-    """One draw's surroundings. Images are float32 `(N, C, H, W)` in [0, 1]."""
+    """One draw's surroundings."""
 
     pixels: torch.Tensor
+    """float32 in [0, 1]: images `(N, C, H, W)`, or clips `(N, T, C, H, W)`."""
     draws: Draws
     placement: Placement
     live: LiveModel | None = None
-    donors: torch.Tensor | None = None
-    """Where other images come from, if not from `pixels`."""
 
-    def others(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The images that differences can come from, and another's index for each of `rows`."""
-        donors = self.pixels if self.donors is None else self.donors
-        return donors, self.draws.others(rows, len(donors))
+    @property
+    def frames(self) -> int:
+        return self.pixels.shape[1] if self.pixels.ndim == 5 else 1
 
 
 @dataclass
 class Request:
-    """The rows that a source is asked for differences for."""
+    """The rows that a source is asked for differences for. A clip's frames are consecutive rows."""
 
     scene: Scene
     samples: torch.Tensor
@@ -66,10 +66,18 @@ class Request:
     """Into `samples`, and, modulo their number, into the scene's images."""
     keeps: bool | torch.Tensor
     """Whether all, none or each of the rows get their own image's difference."""
+    draws: Draws
 
     @property
-    def draws(self) -> Draws:
-        return self.scene.draws
+    def _clean(self) -> torch.Tensor:
+        return self.scene.pixels.flatten(0, -4)
+
+    def _others(self, rows: torch.Tensor) -> torch.Tensor:
+        """Another image for each. A clip gets one frame of another, or a still one would flicker."""
+        scene, frames = self.scene, self.scene.frames
+        if frames == 1:
+            return scene.draws.others(rows, len(scene.pixels))
+        return scene.draws.others(rows // frames, len(scene.pixels)) * frames + frames // 2
 
     def images(self) -> torch.Tensor:
         """A copy of the images whose differences these rows get."""
@@ -78,19 +86,20 @@ class Request:
     def images_and_rows(self) -> tuple[torch.Tensor, torch.Tensor]:
         if self.keeps is True:
             return self.samples.index_select(0, self.rows).clamp_(0, 1), self.rows
-        pixels, (donors, chosen) = self.scene.pixels, self.scene.others(self.rows)
-        if self.keeps is False:
-            return donors.index_select(0, chosen), chosen
-        own = self.rows % len(pixels)
-        if donors is not pixels:
-            donors, chosen = torch.cat([pixels, donors]), chosen + len(pixels)
-        chosen = torch.where(self.keeps, own, chosen)
-        return donors.index_select(0, chosen), chosen
+        chosen = self._others(self.rows)
+        if self.keeps is not False:
+            chosen = torch.where(self.keeps, self.rows % len(self._clean), chosen)
+        return self._clean.index_select(0, chosen), chosen
 
     def partners(self) -> torch.Tensor:
         """A copy of another clean image for each row."""
-        donors, chosen = self.scene.others(self.rows)
-        return donors.index_select(0, chosen)
+        return self._clean.index_select(0, self._others(self.rows))
+
+    def few_partners(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """A few clean images, and which of them is each row's. Analysing more would cost more."""
+        frames = self.scene.frames
+        few = self._clean.index_select(0, self._others(self.rows[::frames][:FEW_PARTNERS]))
+        return few, torch.arange(len(self.rows), device=few.device) // frames % len(few)
 
 
 class DifferenceSource(ABC):

@@ -25,9 +25,12 @@ def checked(result: object, like: torch.Tensor, name: str) -> torch.Tensor:
 
 
 def differences_by(function: ImageFunction, request: Request, name: str) -> torch.Tensor:
-    images = request.images()
-    with request.draws.as_global():
-        return checked(function(images.clone()), images, name) - images
+    images, seed, frames = request.images(), request.draws.seed(), request.scene.frames
+    for frame in range(frames):  # from one seed, so that a clip's frames change alike
+        part = images[frame::frames]
+        with request.draws.as_global(seed):
+            part.copy_(checked(function(part.clone()), part, name) - part)
+    return images
 
 
 @dataclass

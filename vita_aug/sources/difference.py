@@ -8,6 +8,7 @@ import torch
 
 from ..attacks.norms import row_norms
 from ..operations.catalogue import GEOMETRIC, PAPER_OPERATIONS, WEAK_OPERATIONS
+from ..randomness import FrameDraws
 from .adversarial import Adversarial
 from .base import DifferenceSource, Request, Scene, Source
 from .custom import Custom, ImageFunction, checked
@@ -126,9 +127,14 @@ class Difference:
         """Adds this difference to `rows` of `samples`, and returns which of them got their own."""
         draws, own = scene.draws, self.own
         keeps = bool(own) if own in (0, 1) else draws.uniform(len(rows)) < own
-        request = Request(scene, samples, rows, keeps)
+        of_rows, frames = keeps, scene.frames
+        if samples.ndim == 5:
+            draws, samples = FrameDraws(draws, frames), samples.flatten(0, 1)
+            rows = (rows[:, None] * frames + torch.arange(frames, device=rows.device)).flatten()
+            of_rows = keeps if isinstance(keeps, bool) else keeps.repeat_interleave(frames)
+        request = Request(scene, samples, rows, of_rows, draws)
         if self.source is self.maker and self.maker.flags == DifferenceSource.flags:
-            with draws.as_global():
+            with draws.as_global(draws.seed()):
                 like = samples[:1].expand(len(rows), -1, -1, -1)
                 name = f"The source {self.maker.name}"
                 difference = checked(self.maker.differences(request), like, name).clone()

@@ -36,7 +36,7 @@ class Placement:
         return {**vars(self), "_placed": {}}
 
     def translator(self, pixels: torch.Tensor) -> nn.Module:
-        _, bundled, device = key = "translator", bundled_for_size(*pixels.shape[2:]), pixels.device
+        _, bundled, device = key = "translator", bundled_for_size(*pixels.shape[-2:]), pixels.device
         if key not in self._placed:
             module = load_translator(bundled) if self.chosen is None else copy.deepcopy(self.chosen)
             dtype = torch.float32
@@ -47,7 +47,7 @@ class Placement:
         return self._placed[key]
 
     def perturbations(self, pixels: torch.Tensor) -> Perturbations:
-        _, bundled, device = key = "stored", bundled_for_size(*pixels.shape[2:]), pixels.device
+        _, bundled, device = key = "stored", bundled_for_size(*pixels.shape[-2:]), pixels.device
         if key not in self._placed:
             stored = self.stored or load_translator(bundled).perturbations
             assert stored is not None, "every bundled translator has perturbations"

@@ -19,7 +19,7 @@ class Bands(DifferenceSource):
 
     def differences(self, request: Request) -> torch.Tensor:
         reach = request.draws.between((0, self.reach), len(request.rows), 1, 1, 1)
-        return band_differences(request.images(), request.partners(), reach)
+        return band_differences(request.images(), *request.few_partners(), reach)
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,4 @@ class Spectrum(DifferenceSource):
     flags = (Source.SPECTRUM, Source.SPECTRUM)
 
     def differences(self, request: Request) -> torch.Tensor:
-        return amplitude_differences(request.images(), request.partners())
+        return amplitude_differences(request.images(), *request.few_partners())

@@ -9,14 +9,6 @@ from .base import DifferenceSource, Request, Source
 from .custom import differences_by
 
 
-def _as_rgb(images: torch.Tensor) -> torch.Tensor:
-    """Bands in threes, as further images. The last three are filled up from the first bands."""
-    channels = images.shape[1]
-    if channels in (1, 3):
-        return images
-    return torch.cat([images, images[:, : -channels % 3]], 1).view(-1, 3, *images.shape[2:])
-
-
 @dataclass(frozen=True)
 class Translated(DifferenceSource):
     """`Source.TRANSLATED`."""
@@ -32,10 +24,8 @@ class Translated(DifferenceSource):
         if not isinstance(translator, Translator):
             name = f"The translator {type(translator).__name__} (a classifier belongs in model=)"
             return differences_by(translator, request, name)
-        images, draws = request.images(), request.draws
-        rgb, style = _as_rgb(images), None
+        images, draws, style = request.images(), request.draws, None
         if self.restyle:
-            reach = draws.between((0, self.restyle), len(rgb), 1, 1, 1)
-            style = (_as_rgb(request.partners()), reach)
-        translated = translator.sample(rgb, draws, style).view(len(images), -1, *images.shape[2:])
-        return translated[:, : images.shape[1]].sub_(images)
+            reach = draws.between((0, self.restyle), len(images), 1, 1, 1)
+            style = (*request.few_partners(), reach)
+        return translator.sample(images, draws, style).sub_(images)

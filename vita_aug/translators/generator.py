@@ -7,8 +7,8 @@ from torch.nn import functional as F
 from ..randomness import Draws
 from .networks import Architecture
 
-type Style = tuple[torch.Tensor, torch.Tensor]
-"""Another image for each, and `(N, 1, 1, 1)`: how far to go toward its features' statistics."""
+type Style = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+"""Other images, which of them is each image's, and `(N, 1, 1, 1)`: how far to go toward it."""
 
 
 def _statistics(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -16,9 +16,12 @@ def _statistics(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return mean, (features - mean).square_().mean((2, 3), keepdim=True).add_(1e-8)
 
 
-def _restyled(features: torch.Tensor, model: torch.Tensor, reach: torch.Tensor) -> torch.Tensor:
-    (mean, variance), (wanted_mean, wanted_variance) = _statistics(features), _statistics(model)
-    gain = (wanted_variance / variance).pow(reach / 2).clamp_(0.1, 3)
+def _restyled(
+    features: torch.Tensor, model: torch.Tensor, turns: torch.Tensor, reach: torch.Tensor
+) -> torch.Tensor:
+    mean, variance = _statistics(features)
+    wanted_mean, wanted_variance = (each[turns] for each in _statistics(model))
+    gain = (wanted_variance / variance).pow(reach / 2).clamp(0.1, 3)
     return (features * gain).add_(mean.lerp(wanted_mean, reach.clamp(max=1) / 2) - mean * gain)
 
 
@@ -43,18 +46,17 @@ class Generator(nn.Module):
         _, channels, height, width = images.shape
         levels = self._encode(images, code)
         if style:
-            models, reach = self._encode(style[0], code), style[1].to(levels[0].dtype)
-            levels = [_restyled(*pair, reach) for pair in zip(levels, models, strict=True)]
+            partners, turns, reach = style
+            models = self._encode(partners, None if code is None else code[: len(partners)])
+            pairs = zip(levels, models, strict=True)
+            levels = [_restyled(*pair, turns, reach.to(levels[0].dtype)) for pair in pairs]
         output = self.network.decode(levels)[:, :, :height, :width].add_(0.5)
         return output if channels == 3 else output.mean(1, keepdim=True)
 
     def forward(
         self, images: torch.Tensor, code: torch.Tensor | None = None, style: Style | None = None
     ) -> torch.Tensor:
-        """A translator with a latent code takes one as `(N, latent)`, or else draws it.
-
-        `style` is other images and, as `(N, 1, 1, 1)`, how far to go toward their statistics.
-        """
+        """A translator with a latent code takes one as `(N, latent)`, or else draws it."""
         if images.ndim != 4 or images.shape[1] not in (1, 3) or not images.is_floating_point():
             raise ValueError(
                 "A translator takes floats in [0, 1] of shape (N, 1 or 3, H, W), "
@@ -68,6 +70,20 @@ class Generator(nn.Module):
     def sample(
         self, images: torch.Tensor, draws: Draws, style: Style | None = None
     ) -> torch.Tensor:
-        """The same as a call, with any latent code taken from `draws`."""
-        latent = self.architecture.latent
-        return self(images, draws.normal(len(images), latent) if latent else None, style)
+        """The same as a call, with any latent code taken from `draws`. Takes any number of bands."""
+        (count, channels), latent = images.shape[:2], self.architecture.latent
+        code = draws.normal(count, latent) if latent else None
+        if channels in (1, 3):
+            return self(images, code, style)
+        # In threes, as further images. The last three are filled up from the first bands.
+        groups = -(-channels // 3)
+
+        def in_threes(bands: torch.Tensor) -> torch.Tensor:
+            return torch.cat([bands, bands[:, : -channels % 3]], 1).view(-1, 3, *bands.shape[2:])
+
+        if style:
+            partners, turns, reach = style
+            turns = turns[:, None] * groups + torch.arange(groups, device=turns.device)
+            style = in_threes(partners), turns.flatten(), reach.repeat_interleave(groups, 0)
+        code = None if code is None else code.repeat_interleave(groups, 0)
+        return self(in_threes(images), code, style).view(count, -1, *images.shape[2:])[:, :channels]
