@@ -16,6 +16,7 @@ class FakeHub(ThreadingHTTPServer):
         self.commits = {}  # repository -> {commit hash: {path: content}}, oldest first
         self.large_files = {}
         self.gated = set()
+        self.private = set()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -34,7 +35,26 @@ class Handler(BaseHTTPRequestHandler):
     def body(self):
         return self.rfile.read(int(self.headers["Content-Length"]))
 
+    def describe(self, repository):
+        commits = self.server.commits.get(repository)
+        if commits is None:
+            return self.reply({}, 401, X_Error_Code="RepoNotFound")
+        head = next(reversed(commits), None)
+        files = [{"rfilename": name} for name in commits.get(head, ())]
+        is_private = repository in self.server.private
+        self.reply({"id": repository, "sha": head, "private": is_private, "siblings": files})
+
+    def create(self, request):
+        repository = f"{request['organization']}/{request['name']}"
+        exists = repository in self.server.commits
+        if not exists and request.get("visibility") == "private":
+            self.server.private.add(repository)
+        self.server.commits.setdefault(repository, {})
+        self.reply({"url": f"{self.server.url}/{repository}"}, 409 if exists else 200)
+
     def do_GET(self):
+        if self.path.startswith("/api/models/"):
+            return self.describe(urlsplit(self.path).path.removeprefix("/api/models/"))
         repository, _, rest = urlsplit(self.path).path[1:].partition("/resolve/")
         revision, _, name = rest.partition("/")
         commits = self.server.commits.get(repository)
@@ -64,7 +84,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.commit(path.removeprefix("/api/models/").split("/commit/")[0], body)
         request = json.loads(body)
         if path == "/api/repos/create":
-            return self.reply({"url": f"{url}/{request['organization']}/{request['name']}"})
+            return self.create(request)
         if "/preupload/" in path:
             for file in request["files"]:
                 mode = "lfs" if file["path"].endswith(".safetensors") else "regular"

@@ -3,6 +3,7 @@
 import pytest
 import torch
 from huggingface_hub import constants
+from huggingface_hub.utils import _http
 
 from helpers import pictures
 from vita_aug import Translator, VitaTransform, load_translator
@@ -59,3 +60,47 @@ def test_pushing_without_rights_says_to_log_in(hub, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "wrong")
     with pytest.raises(PermissionError, match=r"org/repo.*hf auth login"):
         Translator(Architecture(width=2)).push_to_hub("org/repo")
+
+
+def test_a_private_push_never_publishes(hub, capsys):
+    translator = Translator(Architecture(width=2))
+    for _ in range(2):
+        translator.push_to_hub("org/secret", private=True)
+    assert hub.private == {"org/secret"}
+    hub.commits["org/open"], hub.large_files = {}, {}
+    assert main(["push", "unet.cifar10", "org/open", "--private"]) == 1
+    assert "org/open exists and is public" in capsys.readouterr().err
+    assert not hub.commits["org/open"]
+    assert not hub.large_files
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"config.json": b'{"format_version": 1}', "model.safetensors": b"x"},
+        {"model.safetensors": b"x"},
+        {"pytorch_model.bin": b"x"},
+        {"README.md": b"---\nlicense: mit\n---\n# My classifier"},
+    ],
+)
+def test_a_push_never_overwrites_other_work(hub, files):
+    hub.commits["org/repo"] = {"a" * 40: files}
+    with pytest.raises(FileExistsError, match="org/repo holds something other"):
+        Translator(Architecture(width=2)).push_to_hub("org/repo")
+    assert hub.commits["org/repo"] == {"a" * 40: files}
+
+
+def test_a_blank_repository_is_filled_and_keeps_its_licence(hub):
+    blank = {".gitattributes": b"", "README.md": b"---\nlicense: mit\n---\n"}
+    hub.commits["org/repo"] = {"a" * 40: blank}
+    commit = Translator(Architecture(width=2)).push_to_hub("org/repo").split("/")[-1]
+    assert hub.commits["org/repo"][commit]["README.md"].startswith(b"---\nlicense: mit\nlibrary")
+
+
+@pytest.mark.parametrize("translator", ["unet.cifar10", "hf-hub:org/repo"])
+def test_an_unreachable_hub_gets_one_line(hub, capsys, monkeypatch, translator):
+    hub.shutdown()
+    hub.server_close()
+    monkeypatch.setattr(_http.time, "sleep", lambda seconds: None)
+    assert main(["push", translator, "org/repo"]) == 1
+    assert "out of reach" in capsys.readouterr().err.splitlines()[-1]

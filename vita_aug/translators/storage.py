@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 
 from ..files.perturbations import Perturbations
@@ -19,6 +19,7 @@ from .networks import Architecture
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, CARD, PREVIEW = "config.json", "model.safetensors", "README.md", "preview.png"
+FILES = (CONFIG, WEIGHTS, CARD, PREVIEW)
 LARGEST_FILE = {CONFIG: 2**20, WEIGHTS: 2**30}
 _LEVELS, _SCALES = "perturbations.levels", "perturbations.scales"
 
@@ -36,8 +37,9 @@ def translator_files(
         "about": about,
     }
     return {
-        WEIGHTS: save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}),
+        # First, because it marks the folder as a translator's even if the process is killed.
         CONFIG: (json.dumps(config, indent=2) + "\n").encode(),
+        WEIGHTS: save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}),
         CARD: model_card(translator, stored, about).encode(),
         PREVIEW: card_preview(translator),
     }
@@ -57,17 +59,37 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
             for name in files:
                 Path(staging, name).replace(folder / name)
         except BaseException:
-            for name in present:
-                Path(staging, f"old-{name}").replace(folder / name)
+            for name in files:
+                if name in present:
+                    Path(staging, f"old-{name}").replace(folder / name)
+                else:
+                    (folder / name).unlink(missing_ok=True)
             raise
+
+
+def is_translators_config(content: bytes) -> bool:
+    """Not parsed, so that a damaged one can still be replaced."""
+    text = content.replace(b"\0", b"")  # without NUL bytes, UTF-16 reads as ASCII does
+    return all(key in text for key in (b'"format_version"', b'"architecture"', b'"width"'))
+
+
+def holds_translator(folder: Path) -> bool:
+    return (folder / CONFIG).is_file() and is_translators_config((folder / CONFIG).read_bytes())
+
+
+def _are_translators_weights(path: Path) -> bool:
+    try:
+        with safe_open(path, "pt") as weights:
+            return bool({"network.down.0.weight", "network.down.weight"} & {*weights.keys()})
+    except SafetensorError, OSError:
+        return False
 
 
 def check_destination(folder: Path) -> None:
     """A classifier's folder, or a project's, has files of the same names."""
-    present = [name for name in (CONFIG, WEIGHTS, CARD, PREVIEW) if (folder / name).exists()]
-    # Without NUL bytes, UTF-16 reads as ASCII does.
-    config = (folder / CONFIG).read_bytes().replace(b"\0", b"") if CONFIG in present else b""
-    if present and b'"format_version"' not in config:
+    present = [name for name in FILES if (folder / name).exists()]
+    is_half_saved = present == [WEIGHTS] and _are_translators_weights(folder / WEIGHTS)
+    if present and not is_half_saved and not holds_translator(folder):
         raise FileExistsError(
             f"{folder} has a {present[0]} that is not a translator's, and saving would overwrite "
             "it. Choose another folder."

@@ -33,5 +33,8 @@ class Translator(Generator):
         )
 
     def push_to_hub(self, repository: str, *, private: bool | None = None) -> str:
-        """Uploads what `save_pretrained` writes to `"org/repo"` in one commit. Returns its URL."""
+        """Uploads what `save_pretrained` writes to `"org/repo"` in one commit. Returns its URL.
+
+        Refuses a repository that holds other work, and with `private`, one that is public.
+        """
         return upload(translator_files(self, self.perturbations, self.about), repository, private)
