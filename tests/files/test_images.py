@@ -84,6 +84,7 @@ SIGNED = {"tiffinfo": {339: 2}}
         ("dark.png", "u2", 65535, 0.15),
         ("a.tif", ">u2", 4095, 1),
         ("a.tif", "i2", 4095, 1),
+        ("a.tif", "i2", 32767, 1),
         ("a.tif", "i4", 65535, 1),
         ("a.tif", "f4", 1, 0.6),
         ("a.tif", "f4", 255, 0.6),
@@ -114,6 +115,12 @@ def test_deep_images_keep_their_tones(tmp_path, name, dtype, white, brightest):
 def test_values_without_a_scale_are_named(tmp_path, values, cause):
     Image.fromarray(values).save(tmp_path / "scan.tif")
     with pytest.raises(ValueError, match=rf"scan\.tif.*{cause}"):
+        read_image(tmp_path / "scan.tif")
+
+
+def test_negative_bytes_do_not_wrap_to_white(tmp_path):
+    Image.new("L", (1, 1), 255).save(tmp_path / "scan.tif", **SIGNED)
+    with pytest.raises(ValueError, match=r"scan\.tif.*from -1 to -1"):
         read_image(tmp_path / "scan.tif")
 
 

@@ -158,7 +158,12 @@ def _white_level(values: np.ndarray) -> float:
 def _deep_grey_in_8_bits(image: Image.Image, tags: dict[int, object]) -> Image.Image:
     """`convert` would clip the levels, not scale them."""
     values = np.asarray(image)
-    white = 4095 if tags.get(Tag.BitsPerSample) == (12,) else _white_level(values)
+    bits, is_signed = tags.get(Tag.BitsPerSample), tags.get(Tag.SampleFormat) == (2,)
+    if is_signed and bits == (8,):  # Pillow takes these for unsigned
+        values = values.view(np.int8)
+    white = 4095 if bits == (12,) else _white_level(values)
+    if is_signed and bits == (16,):
+        white = min(white, 2**15 - 1)
     levels = (values * (255 / white)).round().clip(0, 255).astype(np.uint8)
     is_inverted = tags.get(Tag.PhotometricInterpretation) == 0
     grey = Image.fromarray(255 - levels if is_inverted else levels)
@@ -191,7 +196,7 @@ def _decode(path: Path, enough: int | None) -> Image.Image:
         tags = dict(getattr(stored, "tag_v2", {}))
         is_16_bit = any(re.search(r"(RGB.?|LA);16[BLN]", str(tile.args)) for tile in stored.tile)
         image = ImageOps.exif_transpose(stored)
-    if image.mode.startswith(("I", "F")):
+    if image.mode.startswith(("I", "F")) or tags.get(Tag.SampleFormat) == (2,):
         image = _deep_grey_in_8_bits(image, tags)
     elif is_16_bit and np.asarray(image)[..., :3].max() < 16:
         raise ValueError(
