@@ -17,6 +17,7 @@ class FakeHub(ThreadingHTTPServer):
         self.large_files = {}
         self.gated = set()
         self.private = set()
+        self.page = None  # a status, with which a proxy's page takes the place of every answer
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -24,6 +25,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def reply(self, content, status=200, **headers):
+        if self.server.page:
+            content, status, headers = b"<html>Please wait</html>", self.server.page, {}
         body = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
         for name, value in {**headers, "Content_Length": len(body)}.items():

@@ -97,10 +97,14 @@ def test_a_blank_repository_is_filled_and_keeps_its_licence(hub):
     assert hub.commits["org/repo"][commit]["README.md"].startswith(b"---\nlicense: mit\nlibrary")
 
 
+@pytest.mark.parametrize("trouble", ["down", "offline", 200, 503])
 @pytest.mark.parametrize("translator", ["unet.cifar10", "hf-hub:org/repo"])
-def test_an_unreachable_hub_gets_one_line(hub, capsys, monkeypatch, translator):
-    hub.shutdown()
-    hub.server_close()
+def test_an_unreachable_hub_gets_one_line(hub, capsys, monkeypatch, translator, trouble):
+    if trouble == "down":
+        hub.shutdown()
+        hub.server_close()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", trouble == "offline")
+    hub.page = trouble if isinstance(trouble, int) else None
     monkeypatch.setattr(_http.time, "sleep", lambda seconds: None)
     assert main(["push", translator, "org/repo"]) == 1
     assert "out of reach" in capsys.readouterr().err.splitlines()[-1]

@@ -1,6 +1,7 @@
 """Translators on the Hugging Face Hub. Its client is imported late, because that takes a while."""
 
 import re
+from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,8 +104,8 @@ def upload(files: dict[str, bytes], repository: str, private: bool | None) -> st
             commit_message="Upload a VITA translator",
             parent_commit=there.sha,  # fails if the repository has changed since it was checked
         )
-    # The client wraps the failed upload of a large file in a RuntimeError.
-    except (errors.HTTPError, errors.OfflineModeIsEnabled, RuntimeError) as error:
+    # A large file's failed upload is a RuntimeError, and a proxy's own page is not JSON.
+    except (errors.HTTPError, errors.OfflineModeIsEnabled, RuntimeError, JSONDecodeError) as error:
         if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403):
             raise PermissionError(
                 f"The Hub refused to write to {repository}: {_LOG_IN}, with a token that may."
