@@ -14,5 +14,5 @@ from vita_aug.cli.preview import preview
 
 if __name__ == "__main__":
     photos = [TF.to_image(photo) for photo in (data.chelsea(), data.coffee(), data.astronaut())]
-    images = torch.stack([TF.center_crop(TF.resize(photo, 48), 48) for photo in photos])
+    images = torch.stack([TF.center_crop(TF.resize(photo, 128), 128) for photo in photos])
     preview(images, seed=1).save(Path(__file__).with_name("sources.png"), optimize=True)

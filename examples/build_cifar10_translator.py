@@ -48,7 +48,9 @@ def main(argv: list[str] | None = None) -> None:
     fit(model, Method(), splits.train, SCHEDULES["pilot"], checkpoint=args.work / "classifier.pt")
 
     data = VicinalSet.from_attacks(splits.train.images, model, ATTACKED_IMAGES)
-    translator = train_translator(data, VARIANTS[args.variant], work=args.work / args.variant)
+    translator = train_translator(
+        data, VARIANTS[args.variant], work=args.work / args.variant, keep_perturbations=True
+    )
     translator.about |= {
         "data": "The training images of CIFAR-10 (Krizhevsky, Nair and Hinton; Krizhevsky 2009)",
         "perturbations": "The paper's eight attacks on a plainly trained six-layer classifier",

@@ -12,8 +12,9 @@ from kornia.filters import sobel
 from torch.nn import functional as F
 from tqdm.auto import tqdm
 
-from vita_aug.files.grids import draw_grid
+from vita_aug.files.grids import draw_grid, is_drawing, save_drawing
 from vita_aug.files.images import find_images, read_square
+from vita_aug.files.outputs import check_output
 from vita_aug.precision import default_device
 from vita_aug.randomness import Stream
 from vita_aug.translators import Architecture, Translator
@@ -82,7 +83,9 @@ def main(argv: list[str] | None = None) -> dict[str, dict[str, float]]:
     parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--out", type=Path, default=Path("edges-to-photos.png"))
     args = parser.parse_args(argv)
-    paths = find_images(args.photos)
+    if not is_drawing(args.out):
+        check_output(args.out, [args.photos])
+    paths = [path for path in find_images(args.photos) if not is_drawing(path)]
     if len(paths) < 2 * SHOWN:
         parser.error(f"{args.photos} holds {len(paths)} images; at least {2 * SHOWN} are needed")
     photos = torch.stack([read_square(path, SIZE) for path in paths]).to(default_device()) / 255
@@ -101,9 +104,8 @@ def main(argv: list[str] | None = None) -> dict[str, dict[str, float]]:
         print(f"{name}:", ", ".join(f"{key} {value:.3f}" for key, value in scores[name].items()))
         for number, output in enumerate(outputs if variant.strength else outputs[:1], 1):
             columns[name + f"\ndonor {number}" * bool(variant.strength)] = output
-    draw_grid({name: images[:SHOWN] for name, images in columns.items()}, len(columns)).save(
-        args.out
-    )
+    shown = {name: images[:SHOWN] for name, images in columns.items()}
+    save_drawing(draw_grid(shown, len(shown)), args.out)
     print(f"Wrote {args.out}")
     return scores
 

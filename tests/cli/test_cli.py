@@ -25,11 +25,11 @@ def test_list(run, capsys):
 
 
 def test_train_then_preview(run, tmp_path):
-    for _ in range(2):  # the second run must not take the first one's sample grids for images
+    for _ in range(2):  # the second run must not take the first one's card picture for images
         assert run("train images --out images/mine --steps 3 --batch-size 4 --credit Me") == 0
     assert load_translator("images/mine").about["data"] == "12 images at 32 pixels. Me"
     assert run("preview images/class0/0.png --translator images/mine") == 0
-    assert Image.open(tmp_path / "preview.png").width > 500
+    assert Image.open(tmp_path / "preview.png").height > 500
 
 
 def test_a_run_is_not_resumed_on_other_images(run, capsys):
@@ -64,6 +64,9 @@ def test_evaluate(run, tmp_path):
     [
         ("train nowhere --out mine", "nowhere is not a folder"),
         ("train images --out images", "holds the images"),
+        ("train images --out images/class0", "holds the images"),
+        ("train images --out bad.pt", "is a file"),
+        ("preview images --out look.txt", "suffix"),
         ("train images --out mine --width 999", "width"),
         ("train images --out mine --weights bad.pt", "--model"),
         ("preview bad.pt", "Cannot read the image bad.pt"),

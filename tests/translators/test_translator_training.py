@@ -6,11 +6,12 @@ import torch
 from helpers import MEAN, STD, as_uint8, classifier, pictures
 from vita_aug import VitaTransform, load_translator
 from vita_aug.randomness import Stream
-from vita_aug.translators import Architecture, Translator
+from vita_aug.translators import Architecture
 from vita_aug.translators.training import loop as training
 from vita_aug.translators.training.gan import Gan
 from vita_aug.translators.training.pairs import VicinalSet
 from vita_aug.translators.training.settings import TrainingSettings
+from vita_aug.translators.training.verdict import judge
 
 IMAGES = as_uint8(pictures(32, 3, 16, 16))
 SMALL = TrainingSettings(
@@ -28,16 +29,18 @@ VARIANTS = {
 
 @pytest.fixture(scope="module")
 def data():
-    return VicinalSet(IMAGES, load_translator("unet.cifar10").perturbations)
+    return VicinalSet.from_bundled(IMAGES)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_variant_learns(variant, data, device):
     settings, x = VARIANTS[variant], pictures(8, 3, 16, 16, seed=1)
-    before, state = Translator(settings.architecture), torch.get_rng_state()
+    state = torch.get_rng_state()
     after = training.train_translator(data, settings, device=device)
     assert torch.equal(torch.get_rng_state(), state)
-    assert (after(x) - x).abs().mean() < 0.5 * (before(x) - x).abs().mean()
+    # Returning the input scores 1, and a flat grey, as an untrained network gives, about 1.5.
+    noisy = (x + 0.15 * torch.randn_like(x)).clamp(0, 1)
+    assert (after(noisy) - x).abs().mean() / (noisy - x).abs().mean() < 0.75
     assert torch.equal(after(x), after(x)) == (variant != "bicycle")
     assert torch.equal(VitaTransform(after, seed=0)(x), VitaTransform(after, seed=0)(x))
 
@@ -60,9 +63,15 @@ def test_a_resumed_run_equals_an_unbroken_one(data, tmp_path, monkeypatch):
     resumed = training.train_translator(data, settings, work=tmp_path, device=cpu)
     assert len(calls) == 4 + 4
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
-    assert len(list((tmp_path / "samples").glob("*.png"))) == 3
-    with pytest.raises(ValueError, match="steps was 6, now 7"):
-        training.train_translator(data, replace(settings, steps=7), work=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["translator.pt"]
+
+    longer = training.train_translator(data, replace(settings, steps=9), work=tmp_path, device=cpu)
+    assert len(calls) == 4 + 4 + 3
+    assert not torch.equal(*(next(each.parameters()) for each in (longer, resumed)))
+    with pytest.raises(ValueError, match="has had 9 steps"):
+        training.train_translator(data, settings, work=tmp_path)
+    with pytest.raises(ValueError, match="seed was 0, now 1"):
+        training.train_translator(data, replace(settings, steps=9, seed=1), work=tmp_path)
 
 
 def test_attacked_images_are_paired_with_their_own_perturbations():
@@ -73,3 +82,35 @@ def test_attacked_images_are_paired_with_their_own_perturbations():
     examples = (data.attacked / 255 + stored).clamp(0, 1).flatten(1)
     assert torch.cdist(vicinal[8:].flatten(1), examples, p=torch.inf).amin(1).max() < 1e-6
     assert not torch.equal(transferred, pixels)
+
+
+def test_stored_perturbations_do_not_show_the_attacked_page():
+    page = (pictures(1, 1, 32, 32) > 0.5).expand(8, 3, -1, -1)
+    data = VicinalSet.from_attacks(as_uint8(page.float()), classifier(), 16)
+    exact, shared = (
+        training.train_translator(
+            data, replace(SMALL, steps=1), keep_perturbations=keep
+        ).perturbations.values()
+        for keep in (True, False)
+    )
+
+    def likeness(values):
+        pairs = torch.cat([page[:1].flatten(1).float(), values.flatten(1)])
+        return pairs.corrcoef()[0, 1:].mean().abs()
+
+    assert likeness(exact) > 0.4
+    assert likeness(shared) < 0.1
+    lengths = [each.flatten(1).norm(dim=1) for each in (shared, exact)]
+    torch.testing.assert_close(*lengths, rtol=0.01, atol=0)
+
+
+def test_the_verdict_names_the_better_translator(data):
+    images = as_uint8(pictures(12, seed=2))
+    bundled, spoilt = load_translator("unet.cifar10"), load_translator("unet.cifar10")
+    spoilt.register_forward_hook(lambda module, inputs, output: output + 0.2)
+    worse = judge(spoilt, images, data)
+    assert "0 of 12 images. The bundled unet.cifar10 is better" in str(worse)
+    assert "could be chance" in str(judge(bundled, images, data))
+    assert "could be chance" in str(judge(spoilt, images[:3], data))
+    swapped = {"yours": worse.distances["unet.cifar10"], "unet.cifar10": worse.distances["yours"]}
+    assert "12 of 12 images. It restores them better" in str(replace(worse, distances=swapped))

@@ -1,13 +1,12 @@
 """A translator's model card."""
 
-import io
 import json
 from dataclasses import asdict
 from typing import Any
 
 import torch
 
-from ..files.grids import draw_grid
+from ..files.grids import draw_grid, encode_drawing
 from ..files.perturbations import Perturbations
 from ..randomness import Stream
 from .generator import Generator
@@ -64,6 +63,4 @@ def card_preview(translator: Generator) -> bytes:
     pattern = torch.stack([rings * 0.6 + 0.2, (x + 1) / 2, squares * 0.5 + 0.25])[None]
     draws, columns = Stream(0).draws(1, device), {"pattern": pattern}
     columns["translated"] = translator.sample(pattern, draws)
-    content = io.BytesIO()
-    draw_grid(columns).save(content, "png")
-    return content.getvalue()
+    return encode_drawing(draw_grid(columns))

@@ -1,7 +1,5 @@
 """What a translator learns from: images, their vicinal samples, and transferred differences."""
 
-import zlib
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -21,25 +19,18 @@ from ...sources.difference import Difference
 from ...sources.placement import Placement
 from ...sources.weak import weak_differences_
 from ...views import Sampler
+from ..loading import bundled_for_size, load_translator
+from .census import Images, checksum
 
 PIXELS_PER_ATTACK = 2**18
-IMAGES_IN_CHECKSUM = 64
-
-Images = torch.Tensor | Sequence[torch.Tensor]
-"""uint8 `(3, H, W)` images of one size. A sequence may read them from disk as it is indexed."""
+# Those of the first release's perturbations. They stay, so that a run outlives an upgrade.
+_BUNDLED_CHECKSUMS = {"unet.cifar10": "983d0626", "unet.photos": "e53e8c67"}
 
 
 def take(images: Images, rows: torch.Tensor) -> torch.Tensor:
     if isinstance(images, torch.Tensor):
         return images[rows.to(images.device)]
     return torch.stack([images[row] for row in rows.tolist()])
-
-
-def _checksum(tensors: Iterable[torch.Tensor]) -> str:
-    total = 0
-    for tensor in tensors:
-        total = zlib.crc32(tensor.detach().cpu().float().numpy().tobytes(), total)
-    return f"{total:08x}"
 
 
 @dataclass
@@ -50,6 +41,14 @@ class VicinalSet:
     """The image that each perturbation was made for, if they came from these images."""
     attack_checksum: str | None = None
     """Of what went into the attacks. On a GPU, what comes out of them varies from run to run."""
+
+    @classmethod
+    def from_bundled(cls, images: Images) -> VicinalSet:
+        """With the perturbations of the bundled translator for these images' size."""
+        name = bundled_for_size(*images[0].shape[1:])
+        perturbations = load_translator(name).perturbations
+        assert perturbations is not None
+        return cls(images, perturbations, attack_checksum=_BUNDLED_CHECKSUMS[name])
 
     @classmethod
     def from_attacks(
@@ -86,17 +85,14 @@ class VicinalSet:
         if not worked.any():
             raise ValueError("No attack changed any image: the model gives no usable gradient.")
         given = torch.tensor([count, seed, *normalization.mean, *normalization.std])
-        checksum = _checksum([given, *model.parameters()])
-        return cls(images, perturbations[worked], torch.cat(attacked).cpu()[worked], checksum)
+        inputs_sum = checksum([given, *model.parameters()])
+        return cls(images, perturbations[worked], torch.cat(attacked).cpu()[worked], inputs_sum)
 
     def identity(self) -> dict[str, object]:
-        """What must be the same for a run to be resumed."""
-        spread = torch.arange(0, len(self.images), -(-len(self.images) // IMAGES_IN_CHECKSUM))
+        """What must be the same for a run to be resumed, beside the images themselves."""
         return {
-            "images": len(self.images),
             "size": tuple(self.images[0].shape[1:]),
-            "the images' checksum": _checksum(take(self.images, spread)),
-            "the attacks' checksum": self.attack_checksum or _checksum([self.perturbations.scales]),
+            "the attacks' checksum": self.attack_checksum or checksum([self.perturbations.scales]),
         }
 
     def draw(
@@ -119,11 +115,14 @@ class VicinalSet:
             others, adversarial = self.attacked[rows.cpu()], self.perturbations[rows].values()
         pixels = torch.cat([plain, others.to(device) / 255])
         vicinal = (pixels + torch.cat([weak, adversarial])).clamp_(0, 1)
+        return pixels, self.transfer(pixels, strength, draws), vicinal
 
+    def transfer(self, pixels: torch.Tensor, strength: float, draws: Draws) -> torch.Tensor:
+        """Each image plus another's difference, weak for half and adversarial for the rest."""
         stage = tuple(
             Difference(source, 0.5, (strength, strength))
             for source in (Source.WEAK, Source.ADVERSARIAL)
         )
         recipe = Recipe((stage,), translation=None, samples=1, clean_view=False)
         sampler = Sampler(Scene(pixels, draws, Placement(stored=self.perturbations)), recipe)
-        return pixels, sampler.views(), vicinal
+        return sampler.views()

@@ -1,5 +1,6 @@
 """The choices in training a translator, with the variants of the paper's appendix C.3."""
 
+import math
 from dataclasses import dataclass, field
 
 from ..networks import Architecture
@@ -29,6 +30,9 @@ class TrainingSettings:
                 f"Training needs at least 1 step and a batch of 2, got steps={self.steps} and "
                 f"batch_size={self.batch_size}."
             )
+        for name in ("learning_rate", "l1_weight", "difference_strength"):
+            if not math.isfinite(getattr(self, name)):
+                raise ValueError(f"{name} must be finite, got {getattr(self, name)}.")
         for name, known in (("gan_loss", GAN_LOSSES), ("discriminator", DISCRIMINATORS)):
             if getattr(self, name) not in known:
                 raise ValueError(f"{name} must be in {list(known)}, got {getattr(self, name)!r}.")
