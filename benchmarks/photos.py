@@ -3,7 +3,9 @@
 Results collect in results/photos.jsonl. Without --data, it only prints those.
 """
 
+import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
@@ -13,21 +15,33 @@ import torch
 
 import train
 from image_sets import load_splits
-from records import FOLDER, Records
+from records import FOLDER, Records, cells_beside, print_runs
 from vita_aug.evaluation import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS
 from vita_aug.evaluation.corruptions import SEVERITIES
 from vita_aug.evaluation.sets import Corrupted
 
 RECORDS = Records(FOLDER / "photos.jsonl")
-SIZE, PHOTOS_OF_A_CLASS = 128, 10
-PILOT = " --model photo-pilot --schedule photo-pilot"
+PHOTOS_OF_A_CLASS = 10
+PILOT = " --size 128 --model photo-pilot --schedule photo-pilot"
 FINE_TUNING = " --model resnet-18-imagenette --schedule fine-tune"
-TUNING = PILOT + " --hold-out --validation"
+OURS = ("vita-transform", "vita")
+SOURCES = ("weak", "adversarial", "translator", "bands", "spectrum")
+
+# What follows --method in examples/train.py, the options that those share, and their seeds.
+EXPERIMENTS = {
+    "rivals": (("flip-crop", "trivialaugment", "prime", "augmix", "prime-jsd", *OURS), PILOT, 2),
+    "fine-tuning": (("flip-crop", "augmix", *OURS), " --size 128" + FINE_TUNING, 2),
+    "ablations": (
+        ("vita-transform", *(f"vita-transform --ablate no-{name}" for name in SOURCES)),
+        PILOT,
+        2,
+    ),
+}
 
 
-def write_corrupted(data: str, hold_out: bool, folder: Path) -> None:
+def write_corrupted(data: str, size: int, hold_out: bool, folder: Path) -> None:
     """CIFAR-10-C's layout. Each corruption and severity has its own draw of photos."""
-    test = load_splits(data, SIZE, hold_out=hold_out).test
+    test = load_splits(data, size, hold_out=hold_out).test
     photos, labels = test[list(range(len(test)))]
     generator = torch.Generator().manual_seed(0)
     classes = [(labels == label).nonzero()[:, 0] for label in labels.unique()]
@@ -44,9 +58,29 @@ def write_corrupted(data: str, hold_out: bool, folder: Path) -> None:
 
 
 def run(data: str, out: Path, options: str, seed: int) -> dict:
-    hold_out = "--hold-out" in options
-    corrupted = out / ("held-out-corrupted" if hold_out else "corrupted")
+    words = [*options.split(), f"--seed={seed}", "--shifts", f"--data={data}", f"--out={out}"]
+    args = train.parse_arguments(words)
+    corrupted = out / f"{'held-out' if args.hold_out else 'test'}-corrupted-{args.size}px"
     if not (corrupted / "labels.npy").exists():  # it is written last
-        write_corrupted(data, hold_out, corrupted)
-    folders = ["--data", data, "--out", str(out), "--corrupted", str(corrupted)]
-    return train.main([*options.split(), f"--seed={seed}", f"--size={SIZE}", "--shifts", *folders])
+        write_corrupted(data, args.size, args.hold_out, corrupted)
+    return train.main([*words, f"--corrupted={corrupted}"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="Imagenette, with train/ and test/")
+    parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
+    parser.add_argument("--out", type=Path, default=Path("runs"))
+    args = parser.parse_args()
+    for title in args.only:
+        methods, shared, seeds = EXPERIMENTS[title]
+        options = {f"`{method}`": f"--method {method}{shared}" for method in methods}
+        for each in options.values() if args.data else ():
+            RECORDS.complete(each, seeds, partial(run, args.data, args.out))
+        cells = partial(cells_beside, RECORDS.of(f"--method augmix{shared}"))
+        runs = {name: RECORDS.of(each) for name, each in options.items()}
+        print_runs(f"{title}, error in %", "--method", runs, cells)
+
+
+if __name__ == "__main__":
+    main()

@@ -21,13 +21,15 @@ class Records:
         lines = self.path.read_text().splitlines() if self.path.exists() else []
         return [run for run in map(json.loads, lines) if run["options"] == options]
 
+    def add(self, options: str, seed: int, result: dict) -> None:
+        with self.path.open("a") as lines:
+            print(json.dumps({"options": options, "seed": seed, **result}), file=lines)
+
     def complete(self, options: str, seeds: int, run: Callable[[str, int], dict]) -> None:
         """Adds `run(options, seed)` for each seed that is missing."""
         for seed in range(seeds):
             if not any(done["seed"] == seed for done in self.of(options)):
-                line = json.dumps({"options": options, "seed": seed, **run(options, seed)})
-                with self.path.open("a") as lines:
-                    print(line, file=lines)
+                self.add(options, seed, run(options, seed))
 
 
 def mean_and_deviation(figures: Iterable[float]) -> str:
@@ -51,20 +53,25 @@ def error_cells(runs: list[dict]) -> dict[str, str]:
     return cells
 
 
+def cells_beside(rival: list[dict], runs: list[dict]) -> dict[str, str]:
+    """With the ratio to the runs of AugMix, and the mean over the shifts if those were scored."""
+    cells = error_cells(runs)
+    if rival:
+        cells["over AugMix's"] = f"{mean_report(runs).mce / mean_report(rival).mce:.2f}"
+    if "shifts" in runs[0]:
+        cells["shifts"] = mean_and_deviation(fmean(run["shifts"].values()) for run in runs)
+    return cells
+
+
 def print_runs(
     title: str,
     heading: str,
     runs_by_name: dict[str, list[dict]],
     cells_of: Callable[[list[dict]], dict[str, str]],
 ) -> None:
-    """A row for each name that has been run: its seeds, its cells and its fastest time."""
+    """A row for each name that has been run: its seeds and its cells."""
     rows = [
-        {
-            heading: name,
-            "seeds": str(len(runs)),
-            **cells_of(runs),
-            "seconds": str(min(run["seconds"] for run in runs)),
-        }
+        {heading: name, "seeds": str(len(runs)), **cells_of(runs)}
         for name, runs in runs_by_name.items()
         if runs
     ]

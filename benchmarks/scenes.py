@@ -20,7 +20,7 @@ from records import FOLDER, Records, mean_and_deviation, print_runs
 from schedules import Schedule, one_cycle
 from segmenter import Scenes, Segmenter
 from vita_aug import MultiSourceBatch, VitaTransform
-from vita_aug.evaluation import TEST_CORRUPTIONS
+from vita_aug.evaluation import TEST_CORRUPTIONS, mean_iou
 from vita_aug.evaluation.corruptions import SEVERITIES
 from vita_aug.evaluation.sets import Corrupted
 from vita_aug.precision import default_device

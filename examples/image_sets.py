@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torchvision import datasets
 from torchvision.transforms import v2
 
+from vita_aug.edge.transfers import send
 from vita_aug.files.images import find_classes, find_labelled_images, read_image, read_square
 
 LARGEST_TINY_SIZE, LARGEST_RESIDENT_SIZE, MOST_RESIDENT_BYTES = 64, 128, 2**31
@@ -18,9 +19,9 @@ Batch = tuple[torch.Tensor, torch.Tensor]
 
 def _random_crops(images: torch.Tensor, margin: int) -> torch.Tensor:
     count, _, height, width = images.shape
-    top, left = torch.randint(margin + 1, (2, count))
+    top, left = torch.randint(margin + 1, (2, count), device=images.device)
     windows = images.unfold(2, height - margin, 1).unfold(3, width - margin, 1)
-    return windows[torch.arange(count), :, top, left]
+    return windows[torch.arange(count, device=images.device), :, top, left]
 
 
 def flip_and_crop(images: torch.Tensor, flip: bool) -> torch.Tensor:
@@ -30,10 +31,11 @@ def flip_and_crop(images: torch.Tensor, flip: bool) -> torch.Tensor:
         crops = _random_crops(F.pad(images, [side // 8] * 4, mode="reflect"), side // 8 * 2)
     else:
         crops = F.pad(_random_crops(images, side // 16 * 2), [side // 16] * 4, mode="reflect")
-    if flip:
-        mirrored = torch.rand(len(crops), 1, 1, 1).flatten() < 0.5
-        crops[mirrored] = crops[mirrored].flip(3)
-    return crops
+    if not flip:
+        return crops
+    mirrored = torch.rand(len(crops), device=crops.device) < 0.5
+    rows = torch.arange(len(crops), device=crops.device) + len(crops) * mirrored
+    return torch.cat([crops, crops.flip(3)]).index_select(0, rows)  # a mask would stall a GPU
 
 
 @dataclass
@@ -49,8 +51,9 @@ class ResidentImages:
         return len(self.images)
 
     def __getitem__(self, rows: list[int]) -> Batch:
-        images = self.images[rows]
-        return flip_and_crop(images, self.flip) if self.train else images, self.labels[rows]
+        index = send(torch.tensor(rows), self.images.device)
+        images = self.images[index]
+        return flip_and_crop(images, self.flip) if self.train else images, self.labels[index]
 
 
 class StreamedImages:

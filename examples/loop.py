@@ -2,33 +2,47 @@
 
 import os
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import distributed as dist
 from torch import nn
-from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
+from torch.utils.data import DataLoader, DistributedSampler
 from tqdm.auto import tqdm
 
 from baselines import Method
-from image_sets import Batch, ImageSet
+from feeding import SeededBatches, build_loader
+from image_sets import ImageSet
 from schedules import Schedule, build_optimiser
+from vita_aug.edge.transfers import send
 from vita_aug.files.checkpoints import load_checkpoint, save_checkpoint
-from vita_aug.precision import default_device, fast_autocast, fast_dtype
+from vita_aug.precision import default_device, device_of, fast_autocast, fast_dtype
 
 
 def join_ranks() -> torch.device:
     """This process's device. Under torchrun it also joins the process group."""
     device = default_device()
+    torch.backends.cudnn.benchmark = True
     if "LOCAL_RANK" in os.environ:
         if device.type != "cpu":
             device = torch.device(device.type, int(os.environ["LOCAL_RANK"]))
             torch.accelerator.set_device_index(device)
         dist.init_process_group(dist.get_default_backend_for_device(device))
     return device
+
+
+@contextmanager
+def first_rank_first() -> Iterator[None]:
+    """On each machine, the other ranks wait until the first has been through the block."""
+    is_first = os.environ.get("LOCAL_RANK", "0") == "0"
+    if dist.is_initialized() and not is_first:
+        dist.barrier()
+    yield
+    if dist.is_initialized() and is_first:
+        dist.barrier()
 
 
 class Learner:
@@ -38,8 +52,8 @@ class Learner:
         self.device = next(model.parameters()).device
         self.method, self.schedule = method, schedule
         self.model = nn.parallel.DistributedDataParallel(model) if dist.is_initialized() else model
-        self.optimiser, self.scheduler = build_optimiser(model, schedule, steps)
         needs_scaling = fast_dtype(self.device) == torch.float16
+        self.optimiser, self.scheduler = build_optimiser(model, schedule, steps, needs_scaling)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=needs_scaling)
         self.stateful: dict[str, Any] = {
             "model": model,
@@ -51,8 +65,8 @@ class Learner:
 
     def step(self, images: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         """One update from a uint8 batch. Returns the loss."""
-        images = images.to(self.device, non_blocking=True, memory_format=torch.channels_last)
-        inputs, loss_of = self.method(images / 255, labels.to(self.device, non_blocking=True))
+        images = send(images, self.device).contiguous(memory_format=torch.channels_last)
+        inputs, loss_of = self.method(images / 255, send(labels, self.device))
         with fast_autocast(self.device):
             loss = loss_of(self.model(inputs))
         self.optimiser.zero_grad()
@@ -74,10 +88,6 @@ class Learner:
         return loss.item()
 
 
-def _collate(in_loader: Callable[[torch.Tensor], torch.Tensor], batch: Batch) -> Batch:
-    return in_loader(batch[0]), batch[1]
-
-
 def fit(
     model: nn.Module,
     method: Method,
@@ -85,17 +95,17 @@ def fit(
     schedule: Schedule,
     *,
     seed: int = 0,
-    workers: int = 0,
+    workers: int | None = None,
     checkpoint: Path | None = None,
     title: str = "training",
 ) -> float:
     """Trains `model`, going on from `checkpoint` if it exists. Returns the seconds it all took."""
     rank, ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
-    dataset: Any = images
-    order: DistributedSampler = DistributedSampler(dataset, ranks, rank, seed=seed * 10_000)
-    batches = BatchSampler(order, min(schedule.batch_size // ranks, len(order)), drop_last=True)
-    collate: Any = partial(_collate, method.in_loader)
-    loader = DataLoader(dataset, None, sampler=batches, num_workers=workers, collate_fn=collate)
+    device, size = device_of(model), min(schedule.batch_size // ranks, -(-len(images) // ranks))
+    batches = SeededBatches(
+        DistributedSampler(range(len(images)), ranks, rank, seed=seed * 10_000), size
+    )
+    loader = build_loader(images, method, batches, device, workers)
     learner = Learner(model.train(), method, schedule, schedule.epochs * len(batches))
 
     done, seconds = 0, 0.0
@@ -105,14 +115,14 @@ def fit(
         done, seconds = saved["epochs"], saved["seconds"]
 
     # On one core, the process's own clock leaves out the other work on the machine.
-    on_one_core = learner.device.type == "cpu" and torch.get_num_threads() == 1 and not workers
+    on_one_core = device.type == "cpu" and torch.get_num_threads() == 1 and not workers
     clock = time.process_time if on_one_core else time.perf_counter
     epochs = range(done, schedule.epochs)
     progress = tqdm(epochs, title, schedule.epochs, initial=done, unit="epoch", disable=rank > 0)
     for epoch in progress:
         # Seeding each epoch makes a resumed run the same as an unbroken one.
         torch.manual_seed((seed * 10_000 + epoch) * ranks + rank)
-        order.set_epoch(epoch)
+        batches.order.set_epoch(epoch)
         method.begin_epoch(epoch, schedule.epochs)
         start = clock()
         progress.set_postfix(loss=learner.epoch(loader))

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch.nn import functional as F
 
+from vita_aug.edge.transfers import send
+
 CHAINS, LONGEST_CHAIN = 3, 3
 LARGEST_CIFAR_SIDE = 64
 
@@ -75,6 +77,7 @@ class Prime:
                 for choice, operation in enumerate(operations):
                     (rows,) = ((choices == choice) & (lengths > step)).nonzero(as_tuple=True)
                     if len(rows):
+                        rows = send(rows, chain.device)
                         chain[rows] = operation(chain[rows])
             view.addcmul_(chain, weight)
         return view

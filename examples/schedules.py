@@ -49,11 +49,11 @@ SCHEDULES = {
 
 
 def build_optimiser(
-    model: nn.Module, schedule: Schedule, steps: int
+    model: nn.Module, schedule: Schedule, steps: int, may_skip_steps: bool
 ) -> tuple[torch.optim.Optimizer, lr_scheduler.LRScheduler]:
-    optimiser = schedule.optimiser(
-        model.parameters(), schedule.peak_rate, weight_decay=schedule.weight_decay, fused=True
-    )
+    # If a GradScaler skips its first step, fused SGD's momentum stays uninitialised memory.
+    options = {"weight_decay": schedule.weight_decay, "fused": not may_skip_steps or None}
+    optimiser = schedule.optimiser(model.parameters(), schedule.peak_rate, **options)
     if schedule.reduce_on_plateau:
         return optimiser, lr_scheduler.ReduceLROnPlateau(optimiser)
     return optimiser, lr_scheduler.LambdaLR(

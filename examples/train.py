@@ -17,7 +17,7 @@ from ablations import ABLATIONS
 from baselines import BASELINES, Method
 from classifiers import CLASSIFIERS, PRETRAINED, build_classifier
 from image_sets import in_batches, load_splits
-from loop import fit, join_ranks
+from loop import first_rank_first, fit, join_ranks
 from policy_method import POLICIES, Policy
 from schedules import SCHEDULES
 from shifts import shift_errors
@@ -54,7 +54,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--warm-up", type=float, default=0.0, help="the fraction of training with no augmentation")
     add("--copies", type=int, default=1, help="a policy's batch multiplicity")
     add("--seed", type=int, default=0)
-    add("--workers", type=int, default=0, help="DataLoader workers")
+    add("--workers", type=int, help="DataLoader workers; the default keeps an accelerator busy")
     add("--corrupted", type=Path, help="CIFAR-10-C, CIFAR-100-C or ImageNet-C, to score on")
     add("--validation", action="store_true", help="score only the four validation corruptions")
     add("--hold-out", action="store_true", help="score on a tenth of a folder's training images")
@@ -117,11 +117,12 @@ def build_method(args: argparse.Namespace, model: nn.Module, classes: int) -> Me
 def main(argv: list[str] | None = None) -> dict:
     args = parse_arguments(argv)
     device = join_ranks()
-    splits = load_splits(args.data, args.size, args.out / "data", args.hold_out)
+    with first_rank_first():  # it may download
+        splits = load_splits(args.data, args.size, args.out / "data", args.hold_out)
+        torch.manual_seed(args.seed)
+        model = build_classifier(args.model, splits.classes).to(device)
     schedule = SCHEDULES[args.schedule]
     schedule = replace(schedule, epochs=args.epochs or schedule.epochs)
-    torch.manual_seed(args.seed)
-    model = build_classifier(args.model, splits.classes).to(device)
     method, name = build_method(args, model, splits.classes), describe_method(args)
 
     setting = f"{Path(args.data).resolve().name}-{args.size}px_{args.model}_{args.schedule}"
@@ -146,6 +147,7 @@ def main(argv: list[str] | None = None) -> dict:
         method.plot(folder / "operations.png")
     clean = error_rate(model, in_batches(splits.test))
     result = {"method": name, "seed": args.seed, "seconds": round(seconds), "clean": clean}
+    result["device"] = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     print(f"{name}: clean error {clean:.1f}%, after {seconds:.0f} s of training")
     if args.attacks:
         batches = in_batches(splits.test, at_most=args.attacked)
@@ -157,7 +159,7 @@ def main(argv: list[str] | None = None) -> dict:
         print("shifts:", ", ".join(f"{key} {value:.1f}%" for key, value in shifts.items()))
     if args.corrupted:
         names = VALIDATION_CORRUPTIONS if args.validation else TEST_CORRUPTIONS
-        report = evaluate(model, args.corrupted, corruptions=names, workers=args.workers)
+        report = evaluate(model, args.corrupted, corruptions=names, workers=args.workers or 0)
         report.clean = clean
         result |= asdict(report)
         print(report)

@@ -12,13 +12,18 @@ import torch
 from torch import distributed as dist
 from torch.utils.data import get_worker_info
 
-# Enough for a whole call on small images, which makes it one host-to-device copy.
-NUMBERS_PER_ROW = 32
+from .edge.transfers import send
+
+# Enough for a whole call on photos, which makes it one host-to-device copy.
+NUMBERS_PER_ROW = 48
 FEWEST_ROWS_ROUNDED_TO_NEAREST = 4
 
 
 class Draws:
-    """The random numbers of one call. Made on the CPU, so a seed means the same on any device."""
+    """The random numbers of one call: a pool made on the CPU, the same for any device.
+
+    What does not fit in it, such as an attack's random start, is drawn on the device itself.
+    """
 
     def __init__(
         self,
@@ -28,33 +33,33 @@ class Draws:
         offsets: torch.Generator | None = None,
     ) -> None:
         self.device, self._generator, self._offsets = device, generator, offsets
-        self._pool_size = rows * NUMBERS_PER_ROW
-        self._refill(self._pool_size)
+        self._pool, self._used = self.uniform_on_host(rows * NUMBERS_PER_ROW), 0
+        self._sent: torch.Tensor | None = None
 
-    def _refill(self, count: int) -> None:
-        pool = torch.rand(count, generator=self._generator, dtype=torch.float32, device="cpu")
-        if self._offsets is not None:
-            pool = (pool + torch.empty_like(pool).uniform_(generator=self._offsets)).frac()
-        self._on_host, self._on_device = (
-            pool,
-            pool.to(self.device, non_blocking=self.device.type == "cuda"),
-        )
-        self._used = 0
-
-    def _take(self, count: int) -> slice:
-        if self._used + count > len(self._on_host):
-            self._refill(count + self._pool_size)
-        self._used += count
-        return slice(self._used - count, self._used)
+    def uniform_on_host(self, *shape: int) -> torch.Tensor:
+        drawn = torch.rand(shape, generator=self._generator, dtype=torch.float32, device="cpu")
+        if self._offsets is None:
+            return drawn
+        return (drawn + torch.empty_like(drawn).uniform_(generator=self._offsets)).frac()
 
     def uniform(self, *shape: int) -> torch.Tensor:
         """Uniform in [0, 1)."""
-        taken = self._take(math.prod(shape))
-        return self._on_device[taken].view(shape)
+        start, stop = self._used, self._used + math.prod(shape)
+        if stop > len(self._pool):
+            generator = torch.Generator("cpu" if self.device.type == "meta" else self.device)
+            generator.manual_seed(self.seed())
+            return torch.rand(shape, generator=generator, dtype=torch.float32, device=self.device)
+        if self._sent is None:
+            self._sent = send(self._pool, self.device)
+        self._used = stop
+        return self._sent[start:stop].view(shape)
 
-    def uniform_on_host(self, *shape: int) -> torch.Tensor:
-        taken = self._take(math.prod(shape))
-        return self._on_host[taken].view(shape)
+    def carried(self, integers: torch.Tensor) -> torch.Tensor:
+        """Small host `integers` on the device. As a call's first request, it costs no copy."""
+        if self._sent is not None or integers.numel() > len(self._pool):
+            return send(integers, self.device)
+        self._pool[: integers.numel()] = integers.flatten()
+        return self.uniform(*integers.shape).long()
 
     def seed(self) -> int:
         high, low = self.uniform_on_host(2).tolist()

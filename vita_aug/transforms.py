@@ -114,7 +114,8 @@ class _Vita(Augmenter):
             white = white_of(images)
             if victim and images.dtype == torch.uint16:
                 victim.white = white / full_scale(images.dtype)
-            draws = self._stream.draws(len(images) * recipe.views, images.device)
+            rows = len(images) * recipe.views * (recipe.candidates if victim else 1)
+            draws = self._stream.draws(rows, images.device)
             scene = Scene(to_pixels(images, self.normalization, white), draws, self._placement)
             views, provenance = self._draw(scene, recipe, victim, labels)
             views = from_pixels_(views, images, self.normalization, white)
@@ -125,10 +126,10 @@ class _Vita(Augmenter):
     def _draw(
         self, scene: Scene, recipe: Recipe, victim: Victim | None, labels: Labels | None
     ) -> tuple[torch.Tensor, Provenance]:
-        sampler, device = Sampler(scene, recipe), scene.pixels.device
+        sampler = Sampler(scene, recipe)
         if victim is None:
             return sampler.views(), Provenance([sampler.marks])
-        self._store.follow(device)
+        self._store.follow(scene.pixels.device)
         scene.live = live = LiveModel(
             victim, labels, self.multi_label, recipe.attacks, recipe.attack_budget, self._store
         )
@@ -136,7 +137,6 @@ class _Vita(Augmenter):
         if recipe.candidates > 1:
             drawn = [views]
             for _ in range(recipe.candidates - 1):
-                scene.draws = self._stream.draws(len(views), device)
                 sampler = Sampler(scene, recipe)
                 drawn.append(sampler.views())
                 provenance.marks_by_draw.append(sampler.marks)

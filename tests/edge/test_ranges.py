@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from conftest import needs_cuda
 from helpers import MEAN, STD, normalised, pictures
 from vita_aug import VitaTransform
 
@@ -45,3 +46,15 @@ def test_bright_dark_and_flat_batches_pass(mean, std, rounded):
         images = ((pixels * 255).round() / 255 if rounded else pixels).sub(mean).div(std)
         assert torch.equal(transform(images), images)
     assert not transform(torch.zeros_like(X)).any()
+
+
+@needs_cuda
+def test_on_cuda_a_wrong_batch_is_refused_at_the_next_call():
+    transform, x = VitaTransform(), pictures().cuda()
+    for _ in range(9):
+        transform(x)
+    transform(x * 255)
+    torch.cuda.synchronize()
+    with pytest.raises(ValueError, match="0-255"):
+        transform(x)
+    assert transform(x).shape == x.shape

@@ -41,11 +41,16 @@ TORCHVISION = {
 }
 
 
+def counts_of(operations):
+    return operations.bincount(minlength=len(OPERATIONS)).tolist()
+
+
 def applied(names, amount):
     images = X.repeat(len(names), 1, 1, 1)
     operations = torch.tensor([OPERATIONS.index(name) for name in names]).repeat_interleave(len(X))
     draws = Stream(0).draws(2, X.device)
-    apply_sorted_(images, operations, torch.full((len(images),), amount), 1.0, draws)
+    amounts = torch.full((len(images),), amount)
+    apply_sorted_(images, operations, counts_of(operations), amounts, 1.0, draws)
     return images.split(len(X))
 
 
@@ -64,11 +69,12 @@ def test_each_row_gets_its_own_pair_in_order():
     magnitudes = torch.randint(MAGNITUDES, (40, 2), generator=generator)
     choices = torch.tensor(list(map(OPERATIONS.index, names)))[picks] * MAGNITUDES + magnitudes
     draws = Stream(0).draws(40, x.device)
-    together = apply_pairs(x.clone(), choices, 1.0, draws)
+    together, _ = apply_pairs(x.clone(), choices, 1.0, draws)
     for image, pair, result in zip(x.split(1), choices, together, strict=True):
         for choice in pair.split(1):
             amount = (choice % MAGNITUDES + 1) / MAGNITUDES
-            apply_sorted_(image, choice // MAGNITUDES, amount, 1.0, draws)
+            operation = choice // MAGNITUDES
+            apply_sorted_(image, operation, counts_of(operation), amount, 1.0, draws)
         torch.testing.assert_close(result, image[0])
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import torch
 
+from .transfers import constant
+
 type Statistic = float | Sequence[float] | torch.Tensor | None
 
 
@@ -39,8 +41,7 @@ class Normalization:
             )
 
     def _statistics(self, like: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        pair = torch.tensor((self.mean, self.std), dtype=like.dtype, device="cpu")
-        mean, std = pair.to(like.device, non_blocking=like.is_cuda)[..., None, None]
+        mean, std = constant((self.mean, self.std), like.device, like.dtype)[..., None, None]
         return mean, std
 
     def apply(self, pixels: torch.Tensor, in_place: bool = False) -> torch.Tensor:

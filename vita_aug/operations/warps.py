@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from kornia.geometry.transform import remap
 
+from ..edge.transfers import constant
+
 Range = tuple[float, float]
 
 
@@ -29,8 +31,8 @@ class Warp:
 
 def warp_table(warps: list[Warp], device: torch.device) -> torch.Tensor:
     """The ranges of `warps` as `(len(warps), parameters, 2)`."""
-    ranges = [[getattr(warp, name) for name in Warp.__annotations__] for warp in warps]
-    return torch.tensor(ranges, dtype=torch.float32, device="cpu").to(device, non_blocking=True)
+    ranges = tuple(tuple(getattr(warp, name) for name in Warp.__annotations__) for warp in warps)
+    return constant(ranges, device, torch.float32)
 
 
 def affine_matrices(parameters: torch.Tensor, height: int, width: int) -> torch.Tensor:

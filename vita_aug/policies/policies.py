@@ -26,6 +26,8 @@ class RandomPolicy(Augmenter):
     each row's two choices, as operation x 5 + magnitude.
     """
 
+    k = 1
+
     def __init__(
         self,
         *,
@@ -53,7 +55,7 @@ class RandomPolicy(Augmenter):
         self, pixels: torch.Tensor, labels: Labels | None, victim: Victim | None, draws: Draws
     ) -> torch.Tensor:
         self.choices = self._choose(len(pixels), draws)
-        return apply_pairs(pixels, self.choices, self._level, draws)
+        return apply_pairs(pixels, self.choices, self._level, draws)[0]
 
     def _call(self, inputs: tuple[Any, ...]) -> Any:
         if not self.training and inputs:
@@ -71,9 +73,11 @@ class RandomPolicy(Augmenter):
             pixels = to_pixels(images, self.normalization, white)
             if self.copies > 1:
                 pixels = pixels.repeat(self.copies, 1, 1, 1)
-                labels = labels and labels.at(torch.arange(len(pixels)))
+                labels = labels and labels.at(
+                    torch.arange(len(pixels), device=labels.values.device)
+                )
             if len(pixels) and self._level:
-                draws = self._stream.draws(len(pixels), pixels.device)
+                draws = self._stream.draws(self.k * len(pixels), pixels.device)
                 pixels = self._augment(pixels, labels, victim, draws)
             return contents.rebuild(from_pixels_(pixels, images, self.normalization, white))
 
@@ -100,10 +104,10 @@ class HardestOf(RandomPolicy):
     ) -> torch.Tensor:
         assert victim is not None
         choices = self._choose(self.k * len(pixels), draws)
-        candidates = apply_pairs(pixels.repeat(self.k, 1, 1, 1), choices, 1.0, draws)
+        candidates, choices = apply_pairs(pixels.repeat(self.k, 1, 1, 1), choices, 1.0, draws)
         labels, rank = labels or victim.labels_for(pixels), round(self._level * (self.k - 1))
         picked = pick_by_loss(victim, candidates.chunk(self.k), labels, rank)
-        self.choices = take_picked(choices.to(pixels.device), picked)
+        self.choices = take_picked(choices, picked)
         return take_picked(candidates, picked)
 
     def extra_repr(self) -> str:

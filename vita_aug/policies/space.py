@@ -22,16 +22,16 @@ def _warp_(images: torch.Tensor, operations: torch.Tensor, amounts: torch.Tensor
 def apply_sorted_(
     images: torch.Tensor,
     operations: torch.Tensor,
+    counts: list[int],
     amounts: torch.Tensor,
     level: float,
     draws: Draws,
 ) -> None:
     """Gives each image its operation, at its signed amount x `level`.
 
-    `operations` is in rising order and on the CPU, so each has a slice that is known without
+    `operations` is in rising order, so with the `counts` of each, their slices are known without
     waiting for the device.
     """
-    counts = operations.bincount(minlength=len(OPERATIONS)).tolist()
     sizes = [sum(counts[: len(WARPS)]), *counts[len(WARPS) :]]
     parts = zip(images.split(sizes), (amounts.view(-1, 1, 1, 1) * level).split(sizes), strict=True)
     for name, (part, amount) in zip([None, *OPERATIONS[len(WARPS) :]], parts, strict=True):
@@ -47,18 +47,20 @@ def apply_sorted_(
 
 def apply_pairs(
     images: torch.Tensor, choices: torch.Tensor, level: float, draws: Draws
-) -> torch.Tensor:
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Applies `choices`, `(N, 2)` on the CPU, one after the other, each in a random direction.
 
-    May overwrite `images`.
+    May overwrite `images`. Also returns the choices on the images' device.
     """
-    sizes = (choices % MAGNITUDES + 1).to(images.device, torch.float32, non_blocking=True)
-    amounts = (sizes / MAGNITUDES).copysign(draws.uniform(*choices.shape) - 0.5)
-    operations, orders = (choices // MAGNITUDES).T.sort()
-    first, second = orders.to(images.device, non_blocking=True)
+    columns = (choices // MAGNITUDES).T
+    counts = [column.bincount(minlength=len(OPERATIONS)).tolist() for column in columns]
+    choices = draws.carried(choices)
+    sizes = (choices % MAGNITUDES + 1) / MAGNITUDES
+    amounts = sizes.float().copysign(draws.uniform(*choices.shape) - 0.5)
+    operations, (first, second) = (choices // MAGNITUDES).T.sort()
     # Three gathers of whole rows cost less than a gather and a scatter for each operation.
     spare = images.index_select(0, first)
-    apply_sorted_(spare, operations[0], amounts[first, 0], level, draws)
+    apply_sorted_(spare, operations[0], counts[0], amounts[first, 0], level, draws)
     torch.index_select(spare, 0, first.argsort()[second], out=images)
-    apply_sorted_(images, operations[1], amounts[second, 1], level, draws)
-    return torch.index_select(images, 0, second.argsort(), out=spare)
+    apply_sorted_(images, operations[1], counts[1], amounts[second, 1], level, draws)
+    return torch.index_select(images, 0, second.argsort(), out=spare), choices

@@ -26,7 +26,8 @@ class Provenance:
         flags = torch.zeros(len(self.marks_by_draw), count, dtype=torch.long, device=device)
         for draw, marks in enumerate(self.marks_by_draw):
             for rows, offset, (transferred, own), keeps in marks:
-                flag = torch.where(torch.as_tensor(keeps, device=device), own, transferred)
+                keeps = keeps if isinstance(keeps, bool) else keeps.to(device)
+                flag = int(transferred) + keeps * (int(own) - int(transferred))
                 flags[draw, rows.to(device) + offset] |= flag
         return (
             flags[0]
