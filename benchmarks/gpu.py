@@ -69,7 +69,7 @@ def augmix_rate(x: torch.Tensor, workers: int) -> float:
     batches = x[: max(2**20 // x[0].numel(), 16)].expand(max(workers * 4, 1), -1, -1, -1, -1)
     options = {"num_workers": workers, "persistent_workers": workers > 0}
     loader = DataLoader(batches, None, collate_fn=partial(per_image, AUGMIX), **options)
-    epoch = seconds_per_call({"epoch": lambda: list(loader)}, rounds=3, warm_up=0)["epoch"]
+    epoch = seconds_per_call({"epoch": lambda: list(loader)}, rounds=3)["epoch"]
     return batches.shape[:2].numel() / epoch
 
 

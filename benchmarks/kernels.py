@@ -1,4 +1,4 @@
-"""Times the operations that are written here beside kornia's. A ratio under 1.2 would retire one."""
+"""Times the operations written here beside kornia's. A ratio under 1.2 would retire one."""
 
 from functools import partial
 

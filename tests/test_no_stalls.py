@@ -1,4 +1,4 @@
-"""After its first calls, a transform sends one small tensor to the device, and never waits for it."""
+"""After its first calls, a transform sends the device one small tensor, and never waits."""
 
 from dataclasses import replace
 

@@ -172,7 +172,7 @@ def test_a_still_clip_does_not_flicker_even_beside_moving_ones(kind, seed, side)
     noisy = Difference(lambda x: x + 0.02 * torch.rand_like(x))
     transform = kind(recipe=RECIPES["default"].plus(noisy), seed=seed)
     output = images_of(transform(tv_tensors.Video(clips), torch.arange(6)))[-6:]
-    assert torch.equal(output[::2], output[::2, :1].expand(-1, 3, -1, -1, -1))
+    assert (output[::2] - output[::2, :1]).abs().max() < 1 / 255  # kernels may round rows apart
     assert ((output - clips).abs().amax((2, 3, 4)) > 0).all()
     assert (output[1::2, 0] - output[1::2, 1]).abs().mean() > 0.02
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import torch
@@ -14,6 +15,15 @@ from .sources.difference import Difference
 
 type Divergence = Callable[[Sequence[torch.Tensor]], torch.Tensor]
 """From each view's logits, with choices on axis 1, to a value for every other position."""
+
+
+def _log_probabilities(logits: torch.Tensor) -> torch.Tensor:
+    logits = logits[:, None] if logits.ndim == 1 else logits
+    if logits.shape[1] == 1:
+        logits = torch.cat([logits, torch.zeros_like(logits)], 1)
+    dtype = torch.promote_types(logits.dtype, torch.float32)
+    # The floor keeps a masked class (logit -inf), or one that underflows, from giving 0 * inf.
+    return logits.log_softmax(1, dtype=dtype).clamp(min=math.log(torch.finfo(dtype).tiny) / 2)
 
 
 def jsd_loss(
@@ -36,15 +46,12 @@ def jsd_loss(
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', got {reduction!r}.")
 
-    stacked = torch.stack(logits)
-    stacked = stacked[..., None] if stacked.ndim == 2 else stacked
-    if stacked.shape[2] == 1:
-        stacked = torch.cat([stacked, torch.zeros_like(stacked)], 2)
-    dtype = torch.promote_types(stacked.dtype, torch.float32)
-    # The floors keep a masked class (logit -inf), or one that underflows, from giving 0 * inf.
-    log_p = stacked.log_softmax(2, dtype=dtype).clamp(min=math.log(torch.finfo(dtype).tiny) / 2)
-    p = log_p.exp()
-    divergence = (p * (log_p - p.mean(0).log())).sum((0, 2)) / len(logits)
+    # View by view, because the temporaries of a stack would miss the cache.
+    log_ps = [_log_probabilities(view) for view in logits]
+    ps = [log_p.exp() for log_p in log_ps]
+    log_mean = (reduce(torch.add, ps) / len(ps)).log()
+    parts = ((p * (log_p - log_mean)).sum(1) for p, log_p in zip(ps, log_ps, strict=True))
+    divergence = reduce(torch.add, parts) / len(ps)
     if reduction == "none":
         return divergence
     return divergence.sum() / (max(divergence.numel(), 1) if reduction == "mean" else 1)

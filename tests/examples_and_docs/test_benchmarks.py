@@ -1,8 +1,11 @@
 """The records behind the published tables."""
 
+import json
+
 import pytest
 
-from helpers import ROOT, run_python
+import gpu
+from helpers import ROOT, run_python, write_cifar_c
 from records import Records, mean_and_deviation
 
 
@@ -19,7 +22,21 @@ def test_only_missing_seeds_are_run(tmp_path):
     assert mean_and_deviation(done["clean"] for done in records.of("a")) == "12.0 ± 2.0"
 
 
-@pytest.mark.parametrize("script", ["pilot", "photos"])
+def test_the_gpu_benchmark_at_toy_size(image_folder, tmp_path, monkeypatch, capsys):
+    corrupted, records = write_cifar_c(tmp_path / "corrupted"), tmp_path / "runs" / "gpu.jsonl"
+    arguments = [f"--data={image_folder}", f"--corrupted={corrupted}", f"--out={records.parent}"]
+    arguments += ["--toy", "--minutes=0"]
+    with monkeypatch.context() as out_of_time:
+        out_of_time.setattr(gpu, "MOST_SECONDS", 0)
+        gpu.main(arguments)
+    assert "run this again" in capsys.readouterr().out
+    gpu.main(arguments)
+    assert "All is done" in capsys.readouterr().out
+    steps = [json.loads(line)["options"] for line in records.read_text().splitlines()]
+    assert steps == ["tests", "throughput", "steps", "plan", *gpu.METHODS]
+
+
+@pytest.mark.parametrize("script", ["pilot", "photos", "scenes"])
 def test_the_manual_has_the_recorded_figures(script):
     manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
     printed = run_python(ROOT / "benchmarks" / f"{script}.py", PYTHONUTF8="1")

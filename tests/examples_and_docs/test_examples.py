@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ import loop
 import quickstart
 import train
 from ablations import ABLATIONS
-from baselines import BASELINES, AugMixJsd
+from baselines import BASELINES, AugMixJsd, Method
 from classifiers import CLASSIFIERS, build_classifier
 from helpers import as_uint8, pictures, write_cifar_c
 from image_sets import ResidentImages, flip_and_crop, in_batches, load_folder
@@ -93,8 +94,9 @@ def test_classifiers(name):
         assert size == pytest.approx(MILLIONS_OF_PARAMETERS[name], rel=0.01)
 
 
-def test_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, tmp_path):
-    options = ("--live", "--corrupted", str(write_cifar_c(tmp_path / "corrupted")))
+@pytest.mark.parametrize("method", [["--live"], ["--method", "augmix", "--workers", "1"]], ids=str)
+def test_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, tmp_path, method):
+    options = (*method, "--corrupted", str(write_cifar_c(tmp_path / "corrupted")))
     unbroken, _ = run(*options, out="unbroken")
     save = loop.save_checkpoint
 
@@ -109,6 +111,22 @@ def test_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, tmp_path):
     resumed, result = run(*options)
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=1e-3 * torch.cuda.is_available())
     assert len(Report.load(result).errors) == 15
+
+
+def test_a_first_step_that_the_scaler_skips_does_no_harm(monkeypatch):
+    monkeypatch.setattr(loop, "fast_dtype", lambda device: torch.float16)
+    x, y, weights = as_uint8(pictures(4)), torch.arange(4), []
+    for overflows in ([True, False], [False]):
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 32 * 32, 4))
+        constant = replace(SCHEDULES["pilot"], shape=lambda progress: 0.01)
+        learner = loop.Learner(model, Method(), constant, steps=2)
+        for overflow in overflows:
+            litter = [torch.full_like(weight, 1e19) for weight in [*model.parameters()] * 8]
+            del litter  # what uninitialised momentum would be made of
+            learner.step(x * torch.inf if overflow else x, y)
+        weights.append(model[1].weight)
+    torch.testing.assert_close(*weights)
 
 
 def test_baselines_draw_for_each_image():

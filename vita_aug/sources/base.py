@@ -73,7 +73,7 @@ class Request:
         return self.scene.pixels.flatten(0, -4)
 
     def _others(self, rows: torch.Tensor) -> torch.Tensor:
-        """Another image for each. A clip gets one frame of another, or a still one would flicker."""
+        """Another image for each. A clip gets one frame of another, or it could flicker."""
         scene, frames = self.scene, self.scene.frames
         if frames == 1:
             return scene.draws.others(rows, len(scene.pixels))
