@@ -21,6 +21,7 @@ class Dispatched(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.names: Counter[str] = Counter()
+        self.names_off_host: set[str] = set()
         self.peak_bytes = 0
         self.from_host: list[int] = []
         self._alive: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
@@ -29,6 +30,8 @@ class Dispatched(TorchDispatchMode):
         result = operator(*args, **(kwargs or {}))
         if not operator.is_view:
             self.names[operator.overloadpacket.__name__] += 1
+            if not all(tensor.is_cpu for tensor in _tensors(args)):
+                self.names_off_host.add(operator.overloadpacket.__name__)
             tensors = _tensors(result)
             if not all(tensor.is_cpu for tensor in tensors):
                 self.from_host += [t.nbytes for t in _tensors(args) if t.is_cpu and t.ndim]

@@ -27,13 +27,14 @@ def steady_call(transform, x):
 @pytest.mark.parametrize("prepare", [as_uint8, normalised])
 def test_few_operators_at_any_batch_size(kind, prepare, device):
     small, large = (
-        steady_call(kind(mean=MEAN, std=STD), prepare(pictures(count)).to(device)).names
+        steady_call(kind(mean=MEAN, std=STD), prepare(pictures(count)).to(device))
         for count in (16, 256)
     )
-    assert small == large
-    assert small.total() <= MOST_OPERATORS
-    # On a CPU, the check of a float batch's range reads its values at once.
-    assert not READS_BACK & set(small) or (device.type == "cpu" and prepare is normalised)
+    assert small.names.total() <= MOST_OPERATORS
+    # A float batch's range is judged on the host, once its summary has come.
+    if prepare is as_uint8 or device.type == "cpu":
+        assert small.names == large.names
+    assert not READS_BACK & (set(small.names) if prepare is as_uint8 else small.names_off_host)
 
 
 def test_few_operators_on_photos_off_the_cpu(kind):

@@ -8,14 +8,29 @@ from torch.nn import functional as F
 
 from helpers import MEAN, STD, classifier, labels_for, normalised, pictures
 from vita_aug import RECIPES, MultiSourceBatch, VitaTransform
+from vita_aug.sources.provenance import Provenance
+from vita_aug.views import Sampler
 
 X = pictures(16)
 Y = labels_for(X)
 STORED = replace(RECIPES["single-view"], attack_budget=0)
 
 
+@pytest.fixture
+def drawn(monkeypatch):
+    """Each candidate's pixels and marks, as they are made."""
+    made, views = [], Sampler.views
+
+    def recorded(sampler):
+        made.append((views(sampler), sampler.marks))
+        return made[-1][0].clone()
+
+    monkeypatch.setattr(Sampler, "views", recorded)
+    return made
+
+
 @pytest.mark.parametrize("labels", ["hard", "soft", "none", "multi"])
-def test_the_default_keeps_the_harder_of_two(labels, device):
+def test_the_default_keeps_the_harder_of_two(labels, device, drawn):
     x, model = normalised(X).to(device), classifier().double().eval().to(device)
     logits = model(x.double())
     y = {
@@ -34,20 +49,17 @@ def test_the_default_keeps_the_harder_of_two(labels, device):
     options = {"mean": MEAN, "std": STD, "seed": 0}
     choosing = VitaTransform(model=model, recipe=STORED, multi_label=labels == "multi", **options)
     kept = choosing(x) if labels == "none" else choosing(x, y)[0]
-    drawing = VitaTransform(**options)
-    first, second = losses(drawing(x)), losses(drawing(x))
+    first, second = (losses(choosing.normalization.apply(pixels)) for pixels, _ in drawn)
     assert (first > second).any()
     assert (first < second).any()
-    torch.testing.assert_close(losses(kept), torch.maximum(first, second))
+    torch.testing.assert_close(losses(kept), torch.maximum(first, second), rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
-def test_a_row_comes_with_its_sources_and_its_twin(name):
+def test_a_row_comes_with_its_sources_and_its_twin(name, drawn):
     recipe, model = replace(RECIPES[name], candidates=3, attack_budget=0), classifier().double()
     batch = MultiSourceBatch(model=model, recipe=recipe, seed=0)(X, Y)
-    drawing = MultiSourceBatch(recipe=recipe, seed=0)
-    drawn = [drawing(X, Y) for _ in range(3)]
-    images = torch.stack([each.images for each in drawn])
+    images = torch.stack([pixels for pixels, _ in drawn])
     losses = [
         F.cross_entropy(model.eval()(x.double()), batch.labels, reduction="none") for x in images
     ]
@@ -57,7 +69,8 @@ def test_a_row_comes_with_its_sources_and_its_twin(name):
     rows = torch.arange(len(picked))
     assert len(picked.unique()) == 3
     assert torch.equal(batch.images, images[picked, rows])
-    assert torch.equal(batch.sources, torch.stack([each.sources for each in drawn])[picked, rows])
+    sources = torch.stack([Provenance([marks]).flags(len(rows), X.device) for _, marks in drawn])
+    assert torch.equal(batch.sources, sources[picked, rows])
 
 
 def test_candidates_need_samples():

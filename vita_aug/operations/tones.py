@@ -48,7 +48,11 @@ def equalize(images: torch.Tensor) -> torch.Tensor:
     return table.sub_(identity).gather(2, levels.flatten(2)).view(images.shape).add_(images)
 
 
-invert = enhance.invert
+def invert(images: torch.Tensor) -> torch.Tensor:
+    # kornia's sends a constant to the device, which makes the host wait for it.
+    return 1 - images
+
+
 contrast = enhance.adjust_contrast_with_mean_subtraction
 brighten = enhance.adjust_brightness_accumulative
 
