@@ -42,6 +42,8 @@ class Recipe:
     """Attack steps a call, per image. None attacks every batch in full; 0 uses stored ones."""
     candidates: int = 1
     """With a model, each sample is the one with the highest loss among this many draws."""
+    untouched: float = 0.0
+    """The share of samples that the stages leave alone. Their shares are of the rest."""
     objective: Objective = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -64,6 +66,8 @@ class Recipe:
             raise ValueError(f"attacks must be one or more GradientAttacks, got {self.attacks}.")
         if self.attack_budget is not None and not 0 <= self.attack_budget < math.inf:
             raise ValueError(f"attack_budget must be None, or 0 or more, got {self.attack_budget}.")
+        if not 0 <= self.untouched <= 1:
+            raise ValueError(f"untouched must be in [0, 1], got {self.untouched}.")
         if self.candidates < 1 or (self.candidates > 1 and not self.samples):
             raise ValueError(
                 f"candidates must be 1, or more if there are samples, got {self.candidates}."

@@ -33,8 +33,9 @@ class Sampler:
         vicinal = slice(start, start + count * recipe.samples)
         drawn = vicinal if recipe.redraw else slice(start, min(start + count, vicinal.stop))
 
+        changed = self._changed_rows(drawn.stop - start)
         for stage in recipe.stages:  # x_aug and x_adv: x + lambda * shuffled differences
-            self._add_stage(batch, drawn, stage, draws.permutation(drawn.stop - start))
+            self._add_stage(batch, drawn, stage, self._shuffled(changed, drawn.stop - start))
         self._copy(batch, drawn, up_to=vicinal.stop)
 
         if recipe.translation:  # x_vita: netT of those
@@ -46,6 +47,17 @@ class Sampler:
             self._add_stage(batch, x_reg, (twin,), draws.permutation(x_all.stop))
         batch[start:].clamp_(0, 1)
         return batch
+
+    def _changed_rows(self, count: int) -> torch.Tensor | None:
+        """Those that the stages may change, or None for all."""
+        if not self.recipe.untouched:
+            return None
+        (part,) = self.scene.draws.split(count, [1 - self.recipe.untouched])
+        return self.scene.draws.permutation(count)[part]
+
+    def _shuffled(self, rows: torch.Tensor | None, count: int) -> torch.Tensor:
+        order = self.scene.draws.permutation(count if rows is None else len(rows))
+        return order if rows is None else rows[order]
 
     def _copy(self, batch: torch.Tensor, block: slice, up_to: int) -> None:
         """Fills the rows after `block` with copies of it."""

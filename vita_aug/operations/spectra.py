@@ -1,11 +1,17 @@
 """Giving an image the strength of another's frequencies. No phase changes, so nothing moves.
 
-`turns` says which of the `partners` is each image's.
+`partners` says which of the images is each one's.
 """
 
 import torch
 
+from .pyramid import add_doubled_, axis_to_halve, enlarged, halved
+
 LEAST_GAIN, MOST_GAIN = 0.1, 2.5
+# On a CPU a Fourier transform costs as much as a hundred sums, so larger images are halved first.
+LONGEST_TRANSFORMED = 64
+# Below uint8's rounding noise. A flat band needs a floor.
+LEAST_POWER = 1e-9
 
 
 def _octaves(cycles: torch.Tensor, side: int) -> torch.Tensor:
@@ -15,46 +21,57 @@ def _octaves(cycles: torch.Tensor, side: int) -> torch.Tensor:
     return (1 - (place[:, None] - centres).abs()).clamp_(min=0)
 
 
-def _spectra(images: torch.Tensor) -> torch.Tensor:
-    # On a CPU, rfft2 takes up to four times as long where a side is a power of two.
-    return torch.fft.fft(torch.fft.rfft(images), dim=-2)
-
-
-def _images(spectra: torch.Tensor, width: int) -> torch.Tensor:
-    return torch.fft.irfft(torch.fft.ifft(spectra, dim=-2), width)
-
-
 def _power(spectra: torch.Tensor) -> torch.Tensor:
     # Several times cheaper than abs(), which guards against an overflow that cannot happen here.
     return torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag)
 
 
-def band_differences(
-    images: torch.Tensor, partners: torch.Tensor, turns: torch.Tensor, reach: torch.Tensor
+def _gains_less_one(
+    power: torch.Tensor, partners: torch.Tensor, reach: torch.Tensor
+) -> torch.Tensor:
+    return (power[partners] / power).pow(reach / 2).clamp_(LEAST_GAIN, MOST_GAIN).sub_(1)
+
+
+def band_differences_(
+    images: torch.Tensor, partners: torch.Tensor, reach: torch.Tensor
 ) -> torch.Tensor:
     """The change from scaling each band by (a partner's RMS over its own) to the power `reach`.
 
-    A band is an octave across by an octave down, so direction counts too. The mean colour goes up
-    to half of the way to the partner's. `reach` is `(N, 1, 1, 1)`.
+    A band is an octave in one direction. The mean colour goes up to half of the way to the
+    partner's. `reach` is `(N, 1, 1, 1)`. May overwrite `images`.
     """
+    if (axis := axis_to_halve(images, LONGEST_TRANSFORMED)) is None:
+        return _coarse_band_differences(images, partners, reach)
+    coarse = halved(images, axis)
+    detail = add_doubled_(images, coarse, axis, times=-1)
+    power = torch.linalg.vector_norm(detail, dim=(1, 2, 3), keepdim=True).square_()
+    detail *= _gains_less_one(power + LEAST_POWER * detail[0].numel(), partners, reach)
+    return add_doubled_(detail, band_differences_(coarse, partners, reach), axis)
+
+
+def _coarse_band_differences(
+    images: torch.Tensor, partners: torch.Tensor, reach: torch.Tensor
+) -> torch.Tensor:
+    """Here a band is an octave across by an octave down."""
     height, width = images.shape[2:]
     down = _octaves(torch.fft.fftfreq(height, 1 / height, device=images.device), height)
     across = _octaves(torch.fft.rfftfreq(width, 1 / width, device=images.device), width)
-    own, others = _spectra(images), _spectra(partners)
-    shift = (others[turns, :, :1, :1] - own[..., :1, :1]) * (reach.clamp(max=1) / 2)
-    own[..., 0, 0] = others[..., 0, 0] = 0
-    floor = 1e-9 * (height * width) ** 2  # below uint8's rounding noise; a flat band needs one
-    have, want = (down.T @ _power(each).sum(1, True) @ across + floor for each in (own, others))
-    gains = (want[turns] / have).pow(reach / 2).clamp_(LEAST_GAIN, MOST_GAIN)
-    own *= (across @ (down @ (gains - 1)).mT).mT
-    own[..., :1, :1] = shift
-    return _images(own, width)
+    spectra = torch.fft.rfft2(images)
+    means = spectra[..., :1, :1]
+    shift = (means[partners] - means) * (reach.clamp(max=1) / 2)
+    means.zero_()
+    power = down.T @ _power(spectra).sum(1, True) @ across + LEAST_POWER * (height * width) ** 2
+    spectra *= down @ _gains_less_one(power, partners, reach) @ across.T
+    means.copy_(shift)
+    return torch.fft.irfft2(spectra, (height, width))
 
 
-def amplitude_differences(
-    images: torch.Tensor, partners: torch.Tensor, turns: torch.Tensor
-) -> torch.Tensor:
-    """The change from taking a partner's Fourier amplitude, with the image's own phase."""
-    own, wanted = _spectra(images), _power(_spectra(partners)).mT.index_select(0, turns).mT
-    own *= wanted.div_(_power(own).add_(1e-6)).sqrt_().sub_(1)
-    return _images(own, images.shape[-1])
+def amplitude_differences(images: torch.Tensor, partners: torch.Tensor) -> torch.Tensor:
+    """The change from taking a partner's Fourier amplitude, in all but the fine detail."""
+    coarse = images
+    while axis := axis_to_halve(coarse, LONGEST_TRANSFORMED):
+        coarse = halved(coarse, axis)
+    spectra = torch.fft.rfft2(coarse)
+    power = _power(spectra)
+    spectra *= power[partners].div_(power.add_(1e-6)).sqrt_().sub_(1)
+    return enlarged(torch.fft.irfft2(spectra, coarse.shape[2:]), *images.shape[2:])

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import torch
-from torch.nn import functional as F
 
 from ..attacks.gradient import GradientAttack
 from ..attacks.perturbations import sample_perturbations
+from ..operations.pyramid import enlarged
 from .base import DifferenceSource, Request, Source
 
 # An enlarged perturbation keeps this many cells to a side, or it would be a gradient of light.
@@ -33,18 +33,12 @@ class Adversarial(DifferenceSource):
         if not self.enlarged:
             return sample_perturbations(stored, (count, channels, height, width), draws)
         octaves = max((min(height, width) // FEWEST_CELLS).bit_length() - 1, 1)
-        differences = request.samples.new_empty(count, channels, height, width)
+        parts = []
         for octave, rows in enumerate(draws.split(count, [1 / octaves] * octaves), 1):
-            if rows.stop > rows.start:
-                shape = (
-                    rows.stop - rows.start,
-                    channels,
-                    -(-height >> octave),
-                    -(-width >> octave),
-                )
-                small = sample_perturbations(stored, shape, draws)
-                differences[rows] = F.interpolate(small, (height, width), mode="bilinear")
-        return differences
+            if size := rows.stop - rows.start:
+                shape = size, channels, -(-height >> octave), -(-width >> octave)
+                parts.append(enlarged(sample_perturbations(stored, shape, draws), height, width))
+        return torch.cat(parts)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,6 @@ from ..attacks.live import LiveModel
 from ..randomness import Draws
 from .placement import Placement
 
-FEW_PARTNERS = 8
-
 
 class Source(enum.IntFlag):
     """What went into a row of `Batch.images`. A row can have several; a clean one has none.
@@ -95,11 +93,16 @@ class Request:
         """A copy of another clean image for each row."""
         return self._clean.index_select(0, self._others(self.rows))
 
-    def few_partners(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """A few clean images, and which of them is each row's. Analysing more would cost more."""
-        frames = self.scene.frames
-        few = self._clean.index_select(0, self._others(self.rows[::frames][:FEW_PARTNERS]))
-        return few, torch.arange(len(self.rows), device=few.device) // frames % len(few)
+    def paired_images(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """`images()`, and which of them is each one's partner, so that each is analysed once.
+
+        Where the rows show one image only, its clean partner follows as further rows.
+        """
+        images, frames = self.images(), self.scene.frames
+        if len(images) == frames:
+            images = torch.cat([images, self.partners()])
+        rows = torch.arange(len(images), device=images.device)
+        return images, (rows // frames * frames + frames // 2 if frames > 1 else rows).roll(frames)
 
 
 class DifferenceSource(ABC):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from ..operations.spectra import amplitude_differences, band_differences
+from ..operations.spectra import amplitude_differences, band_differences_
 from .base import DifferenceSource, Request, Source
 
 
@@ -18,8 +18,9 @@ class Bands(DifferenceSource):
     flags = (Source.BANDS, Source.BANDS)
 
     def differences(self, request: Request) -> torch.Tensor:
-        reach = request.draws.between((0, self.reach), len(request.rows), 1, 1, 1)
-        return band_differences(request.images(), *request.few_partners(), reach)
+        images, partners = request.paired_images()
+        reach = request.draws.between((0, self.reach), len(images), 1, 1, 1)
+        return band_differences_(images, partners, reach)[: len(request.rows)]
 
 
 @dataclass(frozen=True)
@@ -28,4 +29,4 @@ class Spectrum(DifferenceSource):
     flags = (Source.SPECTRUM, Source.SPECTRUM)
 
     def differences(self, request: Request) -> torch.Tensor:
-        return amplitude_differences(request.images(), *request.few_partners())
+        return amplitude_differences(*request.paired_images())[: len(request.rows)]

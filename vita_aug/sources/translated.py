@@ -24,8 +24,9 @@ class Translated(DifferenceSource):
         if not isinstance(translator, Translator):
             name = f"The translator {type(translator).__name__} (a classifier belongs in model=)"
             return differences_by(translator, request, name)
-        images, draws, style = request.images(), request.draws, None
         if self.restyle:
-            reach = draws.between((0, self.restyle), len(images), 1, 1, 1)
-            style = (*request.few_partners(), reach)
-        return translator.sample(images, draws, style).sub_(images)
+            images, partners = request.paired_images()
+            style = partners, request.draws.between((0, self.restyle), len(images), 1, 1, 1)
+        else:
+            images, style = request.images(), None
+        return translator.sample(images, request.draws, style).sub_(images)[: len(request.rows)]

@@ -7,22 +7,15 @@ from torch.nn import functional as F
 from ..randomness import Draws
 from .networks import Architecture
 
-type Style = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
-"""Other images, which of them is each image's, and `(N, 1, 1, 1)`: how far to go toward it."""
+type Style = tuple[torch.Tensor, torch.Tensor]
+"""Which of the images is each one's partner, and `(N, 1, 1, 1)`: how far to go toward it."""
 
 
-def _statistics(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def _restyled(features: torch.Tensor, partners: torch.Tensor, reach: torch.Tensor) -> torch.Tensor:
     mean = features.mean((2, 3), keepdim=True)
-    return mean, (features - mean).square_().mean((2, 3), keepdim=True).add_(1e-8)
-
-
-def _restyled(
-    features: torch.Tensor, model: torch.Tensor, turns: torch.Tensor, reach: torch.Tensor
-) -> torch.Tensor:
-    mean, variance = _statistics(features)
-    wanted_mean, wanted_variance = (each[turns] for each in _statistics(model))
-    gain = (wanted_variance / variance).pow(reach / 2).clamp(0.1, 3)
-    return (features * gain).add_(mean.lerp(wanted_mean, reach.clamp(max=1) / 2) - mean * gain)
+    variance = (features - mean).square_().mean((2, 3), keepdim=True).add_(1e-8)
+    gain = (variance[partners] / variance).pow(reach / 2).clamp(0.1, 3)
+    return (features * gain).add_(mean.lerp(mean[partners], reach.clamp(max=1) / 2) - mean * gain)
 
 
 class Generator(nn.Module):
@@ -46,10 +39,8 @@ class Generator(nn.Module):
         _, channels, height, width = images.shape
         levels = self._encode(images, code)
         if style:
-            partners, turns, reach = style
-            models = self._encode(partners, None if code is None else code[: len(partners)])
-            pairs = zip(levels, models, strict=True)
-            levels = [_restyled(*pair, turns, reach.to(levels[0].dtype)) for pair in pairs]
+            partners, reach = style
+            levels = [_restyled(level, partners, reach.to(level.dtype)) for level in levels]
         output = self.network.decode(levels)[:, :, :height, :width].add_(0.5)
         return output if channels == 3 else output.mean(1, keepdim=True)
 
@@ -82,8 +73,8 @@ class Generator(nn.Module):
             return torch.cat([bands, bands[:, : -channels % 3]], 1).view(-1, 3, *bands.shape[2:])
 
         if style:
-            partners, turns, reach = style
-            turns = turns[:, None] * groups + torch.arange(groups, device=turns.device)
-            style = in_threes(partners), turns.flatten(), reach.repeat_interleave(groups, 0)
+            partners, reach = style
+            partners = partners[:, None] * groups + torch.arange(groups, device=partners.device)
+            style = partners.flatten(), reach.repeat_interleave(groups, 0)
         code = None if code is None else code.repeat_interleave(groups, 0)
         return self(in_threes(images), code, style).view(count, -1, *images.shape[2:])[:, :channels]
