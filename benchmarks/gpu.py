@@ -14,13 +14,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
+
 import torch
 from torch.utils.data import DataLoader
 
+from baselines import AugMixJsd, Method
 from records import FOLDER, Records, error_cells, print_runs
-from speed import AUGMIX, DEVICE, AugMixJsd, Method, Vita, batch, per_image, training_step
 from timing import describe_machine, print_table, seconds_per_call
 from vita_aug import MultiSourceBatch, VitaTransform
+from vita_method import Vita
+from workloads import DEVICE, augmix, batch, training_step
 
 ROOT = Path(__file__).parent.parent
 MOST_SECONDS = 8.5 * 60
@@ -68,7 +72,7 @@ def augmix_rate(x: torch.Tensor, workers: int) -> float:
     """Images a second from a DataLoader whose workers have started."""
     batches = x[: max(2**20 // x[0].numel(), 16)].expand(max(workers * 4, 1), -1, -1, -1, -1)
     options = {"num_workers": workers, "persistent_workers": workers > 0}
-    loader = DataLoader(batches, None, collate_fn=partial(per_image, AUGMIX), **options)
+    loader = DataLoader(batches, None, collate_fn=augmix, **options)
     epoch = seconds_per_call({"epoch": lambda: list(loader)}, rounds=3)["epoch"]
     return batches.shape[:2].numel() / epoch
 

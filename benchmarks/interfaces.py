@@ -6,6 +6,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
+
 import foolbox
 import kornia
 import numpy as np
@@ -15,15 +17,15 @@ from torch.nn import functional as F
 from torch.utils.data import default_collate
 from torchvision.transforms.v2 import functional as TF
 
-from speed import AUGMIX, batch, build_classifier, per_image
+from classifiers import build_classifier
 from timing import describe_machine, print_table, seconds_per_call
 from vita_aug import MultiSourceBatch, VitaTransform, jsd_loss, load_translator
 from vita_aug.evaluation import TEST_CORRUPTIONS, evaluate
 from vita_aug.policies import HardestOf, LearnedPolicy, RandomPolicy
-from vita_aug.precision import fast_autocast
 from vita_aug.translators.training.loop import train_translator
 from vita_aug.translators.training.pairs import VicinalSet
 from vita_aug.translators.training.settings import TrainingSettings
+from workloads import AUGMIX, augmix, batch
 
 FIRST_CALL = "import torch; x = torch.zeros(8, 3, 32, 32).byte(); "
 
@@ -53,7 +55,7 @@ def small_calls():
         yield (
             f"a `collate_fn` on 48 of {size}, beside AugMix",
             lambda samples=samples: vita(default_collate(samples)),
-            lambda samples=samples: per_image(AUGMIX, default_collate(samples)[0]),
+            lambda samples=samples: augmix(default_collate(samples)[0]),
         )
 
 
@@ -70,7 +72,7 @@ def policies():
 
 def with_a_model():
     model, (x, y) = build_classifier("pilot", 10).eval(), batch(96, 40, 40)
-    x, learned, fast = x / 255, LearnedPolicy(), fast_autocast(x.device)
+    x, learned = x / 255, LearnedPolicy()
     yield (
         "`LearnedPolicy` and its update on 96 of 40x40, beside `RandomPolicy`",
         lambda: learned.update(learned(x)[:, 0, 0, 0]),
@@ -79,13 +81,13 @@ def with_a_model():
     yield (
         "`HardestOf(4)` on those, beside its four forward passes alone",
         partial(HardestOf(4, model), x, y),
-        torch.no_grad()(fast(lambda: [model(x) for _ in range(4)])),
+        torch.no_grad()(lambda: [model(x) for _ in range(4)]),
     )
     peer = foolbox.attacks.LinfPGD(abs_stepsize=0.007, steps=10)
     yield (
         'The `"trades"` recipe on those, beside ten steps of foolbox\'s PGD',
         partial(MultiSourceBatch(model=model, recipe="trades"), x, y),
-        fast(partial(peer.run, foolbox.PyTorchModel(model, (0, 1), "cpu"), x, y, epsilon=0.031)),
+        partial(peer.run, foolbox.PyTorchModel(model, (0, 1), "cpu"), x, y, epsilon=0.031),
     )
 
 

@@ -5,9 +5,9 @@ from functools import partial
 import torch
 from torchvision import tv_tensors
 
-from speed import batch
 from timing import describe_machine, print_table, seconds_per_call
 from vita_aug import MultiSourceBatch, VitaTransform
+from workloads import batch
 
 SHAPES = [(128, 32, 32), (32, 96, 128), (16, 200, 230)]
 
