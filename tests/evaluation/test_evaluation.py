@@ -71,10 +71,10 @@ def test_validation_corruptions_stay_out_of_mce():
     assert "mCE" not in Report({"spatter": [90] * 5}).summary()
 
 
-def test_imagenet_layout_is_relative_to_alexnet(folders):
+def test_another_set_in_imagenet_cs_layout_is_not_divided_by_alexnet(folders):
     report = evaluate(DarkOrLight(), folders, corruptions=["fog", "snow"])
     assert report.errors["fog"] == [10, 20, 30, 40, 50]
-    assert report.mce == pytest.approx(100 * (30 / 81.9 + 10 / 86.7) / 2)
+    assert report.summary() == {"mean": 20, "spread": 20}
 
 
 def test_an_incomplete_array_set_is_named(arrays):

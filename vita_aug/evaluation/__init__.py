@@ -1,10 +1,13 @@
 """Measuring a classifier's error under corruption and attack."""
 
 from .adversarial import robust_accuracy
+from .batches import error_rate, mean_iou
 from .chart import save_chart
+from .comparison import compare, paired_differences
 from .corruptions import TEST_CORRUPTIONS, VALIDATION_CORRUPTIONS
-from .report import Report, compare
-from .scoring import corrupt_and_evaluate, error_rate, evaluate, mean_iou
+from .own_images import corrupt_and_evaluate
+from .report import Report
+from .stored import evaluate
 
 __all__ = [
     "TEST_CORRUPTIONS",
@@ -15,6 +18,7 @@ __all__ = [
     "error_rate",
     "evaluate",
     "mean_iou",
+    "paired_differences",
     "robust_accuracy",
     "save_chart",
 ]

@@ -18,3 +18,6 @@ ALEXNET_ERRORS = dict(
         strict=True,
     )
 )
+
+# CRC-32 of ImageNet's 1,000 WordNet ids, sorted and joined by spaces.
+IMAGENET_CLASSES_CHECKSUM = 2106917867

@@ -5,16 +5,17 @@ images, divides, and averages the parts. An error rate has one part, and mean Io
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
 
-from ..edge.labels import Labels, Task
+from ..edge.labels import IGNORED, Kind, Labels, Task
 
 type Metric = Literal["error", "mean_iou"] | Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
-ERROR = "error"
+ERROR, MEAN_IOU, PIXEL_ERROR, LABEL_ERROR = "error", "mean IoU", "pixel error", "label error"
+PERCENTAGES = (ERROR, MEAN_IOU, PIXEL_ERROR, LABEL_ERROR)
 
 
 def figure_of(sums: torch.Tensor) -> torch.Tensor:
@@ -59,7 +60,7 @@ def _overlaps(task: Task) -> torch.Tensor:
     return torch.stack([100 * hits, hits + misses], 1)
 
 
-_BUILT_IN = {ERROR: _mistakes, "mean_iou": _overlaps}
+_BUILT_IN: dict[str, Callable[[Task], torch.Tensor]] = {ERROR: _mistakes, "mean_iou": _overlaps}
 
 
 def _check_classes(task: Task, labels: Labels) -> None:
@@ -78,20 +79,65 @@ def _check_classes(task: Task, labels: Labels) -> None:
             )
 
 
-@dataclass(frozen=True)
-class Measure:
-    """A metric, ready to tally batches."""
+def _own_values(metric: Callable, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    values = torch.as_tensor(metric(logits, labels.to(logits.device))).cpu().double()
+    if not values.ndim or len(values) != len(logits) or values.numel() != len(logits):
+        raise ValueError(
+            f"metric(logits, labels) must give one value for each of the {len(logits)} images, "
+            f"got shape {tuple(values.shape)}. Leave out its mean, or use reduction='none'."
+        )
+    if not values.isfinite().all():
+        raise ValueError("metric(logits, labels) gave NaN or infinity for an image.")
+    return torch.stack([values.flatten(), torch.ones(len(logits))], 1)[..., None]
 
-    metric: Metric = ERROR
+
+@dataclass
+class Measure:
+    """A metric, which tallies the batches of one model."""
+
+    metric: Metric = "error"
+    multi_label: bool = False
+    ignore_index: int = IGNORED
+    name: str = field(init=False)
+    _kind: Kind | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        if not callable(self.metric) and self.metric not in _BUILT_IN:
+        if callable(self.metric):
+            function = getattr(self.metric, "func", self.metric)
+            self.name = f"{getattr(function, '__name__', type(function).__name__)}()"
+        elif self.metric in _BUILT_IN:
+            self.name = ERROR if self.metric == ERROR else MEAN_IOU
+        else:
             raise ValueError(
                 f"metric must be a function or one of {list(_BUILT_IN)}, got {self.metric!r}."
             )
 
-    def tally(self, logits: torch.Tensor, labels: Labels) -> torch.Tensor:
-        assert isinstance(self.metric, str)
+    def labels(self, values: torch.Tensor) -> Labels:
+        return Labels(values, self.multi_label, self.ignore_index)
+
+    def tally(self, logits: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+        if callable(self.metric):
+            return _own_values(self.metric, logits, values)
+        labels = self.labels(values)
         task = labels.meet(logits)
         _check_classes(task, labels)
+        if {self._kind, task.kind} == {"probabilities", "yes-or-no"}:
+            raise ValueError(
+                "Some batches have one class an image, and others several or none. If an image "
+                "can have several, pass multi_label=True."
+            )
+        self._kind = task.kind
+        if self.name == ERROR and task.logits.ndim > 2:
+            self.name = PIXEL_ERROR
+        elif self.name == ERROR and task.kind == "yes-or-no" and task.logits.shape[1] > 1:
+            self.name = LABEL_ERROR
         return _BUILT_IN[self.metric](task).cpu().double()
+
+
+def total_figure(sums: torch.Tensor | None) -> float:
+    """The figure of a whole set, which must have something to count."""
+    if sums is None:
+        raise ValueError("There are no images to score.")
+    if not sums[1].any():
+        raise ValueError("There is nothing to score: every label is ignored, or no class occurs.")
+    return figure_of(sums).item()
