@@ -1,5 +1,7 @@
 """Measuring a classifier's error under corruption and attack."""
 
+from ..files.classifier import Classifier
+from ..files.models import load_classifier
 from .adversarial import robust_accuracy
 from .batches import error_rate, mean_iou
 from .chart import save_chart
@@ -12,11 +14,13 @@ from .stored import evaluate
 __all__ = [
     "TEST_CORRUPTIONS",
     "VALIDATION_CORRUPTIONS",
+    "Classifier",
     "Report",
     "compare",
     "corrupt_and_evaluate",
     "error_rate",
     "evaluate",
+    "load_classifier",
     "mean_iou",
     "paired_differences",
     "robust_accuracy",
