@@ -1,4 +1,4 @@
-"""VITA data augmentation: train image classifiers that hold up under corruption."""
+"""VITA data augmentation: train vision models that hold up under corruption."""
 
 from . import policies
 from .batch import Batch
