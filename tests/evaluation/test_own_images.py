@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from helpers import ROOT, as_uint8, pictures, run_python, write_image_folder
-from vita_aug.evaluation import corrupt_and_evaluate, sets, workers
+from vita_aug.evaluation import corrupt_and_evaluate, passes, standard, workers
 
 PAIRS = [(image, row % 2) for row, image in enumerate(as_uint8(pictures(6)))]
 SCRIPT = """
@@ -38,8 +38,8 @@ def score(images=PAIRS, model=None, **options):
 
 @pytest.fixture
 def made(monkeypatch):
-    calls, corrupt = [], sets.corrupt
-    monkeypatch.setattr(sets, "corrupt", lambda *given: calls.append(given) or corrupt(*given))
+    calls, corrupt = [], standard.corrupt
+    monkeypatch.setattr(standard, "corrupt", lambda *given: calls.append(given) or corrupt(*given))
     return calls
 
 
@@ -79,7 +79,7 @@ def test_the_cache_is_used_and_never_stale(made, tmp_path, monkeypatch):
     for change in ({"images": edited}, {"images": PAIRS[::-1]}, {"seed": 1}, {"severities": 2}):
         assert score(cache=tmp_path, **change) == score(**change)
     made.clear()
-    monkeypatch.setattr(workers, "_makers_checksum", lambda: b"another version")
+    monkeypatch.setattr(passes, "makers_checksum", lambda: b"another version")
     assert score(cache=tmp_path) == expected and len(made) == 5 * len(PAIRS)
 
 
@@ -133,6 +133,8 @@ def test_real_photos_keep_their_labels_when_a_class_is_missing(tmp_path):
     report = score(clean, model, own={"night": night}, size=32, metric=lambda x, y: y)
     assert (report.clean, report.errors["night"]) == (0.5, [1])
     assert report.tallies["night"].shape[1] == 3
+    large = write_image_folder(tmp_path / "large", 2, size=50)
+    assert score(PAIRS, model, own={"night": large}, metric=lambda x, y: y).errors["night"] == [0.5]
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,9 @@ class DatasetImages(ImageSet):
             whole = whole.dataset
         self.name, names = type(whole).__name__, getattr(whole, "classes", None)
         is_named = isinstance(names, list | tuple) and all(isinstance(n, str) for n in names)
-        self.classes = names if is_named and not getattr(whole, "target_transform", None) else None
+        has_one_each = _image_and_label(self.dataset[0])[1].numel() == 1
+        is_changed = getattr(whole, "target_transform", None)
+        self.classes = names if is_named and has_one_each and not is_changed else None
 
     def __len__(self) -> int:
         return len(self.dataset)

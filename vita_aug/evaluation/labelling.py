@@ -71,10 +71,11 @@ class Labelling:
     def outputs(self, images: ImageSet, labels: torch.Tensor) -> torch.Tensor:
         if self.classes is None or labels.numel() > len(labels) or (labels != labels.long()).any():
             return labels
+        names = images.classes or ()
         outputs = [
             label
             if label == self.ignore_index
-            else self.classes.output_of(images.classes[label] if images.classes else str(label))
+            else self.classes.output_of(names[label] if 0 <= label < len(names) else str(label))
             for label in labels.long().flatten().tolist()
         ]
         return torch.tensor(outputs).view_as(labels)

@@ -109,7 +109,7 @@ def corrupt_and_evaluate(
             subject = ledger.subject
             geometry = _geometry(subject, size, clean)
             subject.try_on(image := clean.first(geometry))
-            fresh = Pass(plan, geometry, subject.channels, image[0].numel())
+            fresh = Pass(plan, geometry, subject.channels, image.shape[1:])
             passes.setdefault((geometry, subject.channels), fresh).join(ledger)
         reports = {
             id(ledger): report

@@ -11,13 +11,14 @@ from tqdm.auto import tqdm
 
 from ..files.class_lists import Classes
 from ..files.classifier import Geometry
-from .image_sets import Checksum, DatasetImages, ImageSet, Part, Reading
+from .image_sets import Checksum, DatasetImages, FileImages, ImageSet, Part, Reading
 from .labelling import Labelling
 from .ledger import Ledger, Selection
 from .report import CLEAN, Report
 from .sets import OwnCorruption
+from .standard import Job
 from .subject import with_channels
-from .workers import Job, run_jobs, usual_workers
+from .workers import makers_checksum, run_jobs, usual_workers
 
 # Ten photos, so that a job's five severities take 8 MB.
 PIXELS_A_JOB = 2**19
@@ -48,7 +49,8 @@ class Pass:
     plan: Plan
     geometry: Geometry | None
     channels: int
-    pixels_each: int
+    size: torch.Size
+    """Of the first clean image, as the models get it."""
     ledgers: list[Ledger] = field(default_factory=list)
     labellings: list[dict[str, Labelling]] = field(default_factory=list)
     checksums: dict[str, str] = field(default_factory=dict)
@@ -64,7 +66,10 @@ class Pass:
         self.labellings.append(labellings)
 
     def _parts(self, name: str, images: ImageSet) -> Iterator[Part]:
-        reading = Reading(self.geometry, self.plan.batch_size, PIXELS_A_JOB)
+        geometry = self.geometry
+        if not geometry and isinstance(images, FileImages):  # real photos beside a dataset
+            geometry = Geometry((min(self.size), min(self.size)))
+        reading = Reading(geometry, self.plan.batch_size, PIXELS_A_JOB)
         checksum = Checksum()
         for part in images.parts(self.plan.selection.rows(len(images)), reading):
             checksum.add(part)
@@ -87,6 +92,7 @@ class Pass:
     def _jobs(self, progress: tqdm) -> Iterator[tuple[tuple[str, Part], Job]]:
         """Scores what needs no worker on the way."""
         plan, severities, seed = self.plan, self.plan.selection.severities, self.plan.selection.seed
+        makers = makers_checksum() if plan.cache else b""
         given = hashlib.sha256(str(seed).encode())
         returned = {own.name: hashlib.sha256() for own in plan.functions}
         for part in self._parts(CLEAN, plan.images):
@@ -105,7 +111,8 @@ class Pass:
                 self._score(own.name, levels, part, by_image.transpose(0, 1))
             progress.update(len(part.rows) * (1 + len(plan.functions)))
             for name in plan.standard:
-                yield (name, part), Job(pixels, part.rows, name, severities, seed, plan.cache)
+                job = Job(pixels, part.rows, name, severities, seed, plan.cache, makers)
+                yield (name, part), job
         # Two functions of one name are told apart by what they made from the same pixels.
         for name, made in returned.items():
             self.checksums[f"{name} of {given.hexdigest()[:12]}"] = made.hexdigest()[:16]
@@ -114,7 +121,7 @@ class Pass:
         plan, selection = self.plan, self.plan.selection
         count = len(selection.rows(len(plan.images)))
         made = count * len(plan.standard) * len(selection.severities)
-        workers = usual_workers(made, self.pixels_each) if plan.workers is None else plan.workers
+        workers = usual_workers(made, self.size.numel()) if plan.workers is None else plan.workers
         total = count * (1 + len(plan.standard) + len(plan.functions))
         total += sum(len(selection.rows(len(images))) for images in plan.real.values())
         with tqdm(desc="scoring", total=total, leave=False, unit_scale=True) as progress:

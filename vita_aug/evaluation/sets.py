@@ -1,10 +1,8 @@
-"""Corrupting one image, the same way on every run."""
+"""Corrupting tensors one at a time, with the user's function or a standard corruption."""
 
 import inspect
 import random
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,50 +10,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-SMALLEST_SIDE = 32
-
-
-def _seed_of(corruption: str, severity: int | None, index: int, seed: int) -> int:
-    return zlib.crc32(f"{corruption} {severity} {index}".encode(), seed)
-
-
-@contextmanager
-def _numpy_seeded(seed: int) -> Iterator[None]:
-    callers_state = np.random.get_state()
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(callers_state)
-
-
-def missing_extra(error: ImportError) -> ImportError:
-    return ImportError(
-        "Corrupting your own images needs the 'corruptions' extra of vita_aug "
-        "(pip install imagecorruptions-imaug loky). If libGL is missing, also run pip install "
-        f"--force-reinstall --no-deps opencv-python-headless. Cause: {error}"
-    )
-
-
-def corrupt(image: np.ndarray, name: str, severity: int, index: int, seed: int = 0) -> np.ndarray:
-    """One of the standard corruptions of uint8 `(C, H, W)`, which is image `index` of its set."""
-    try:
-        import imagecorruptions
-    except ImportError as error:
-        raise missing_extra(error) from error
-
-    channels, height, width = image.shape
-    if channels not in (1, 3):
-        raise ValueError(f"The standard corruptions need 1 or 3 channels, got {image.shape}.")
-    array = np.broadcast_to(image, (3, height, width)).transpose(1, 2, 0)
-    lacking = [(0, max(SMALLEST_SIDE - side, 0)) for side in (height, width)]
-    array = np.ascontiguousarray(np.pad(array, [*lacking, (0, 0)], "symmetric"))
-    seed = _seed_of(name, severity, index, seed)
-    # These two draw from generators of their own.
-    options = {"seed": seed} if name in ("impulse_noise", "glass_blur") else {}
-    with _numpy_seeded(seed):
-        array = imagecorruptions.corrupt(array, severity, name, **options)
-    return array.transpose(2, 0, 1)[:channels, :height, :width]
+from .standard import corrupt, numpy_seeded, seed_of
 
 
 @dataclass(frozen=True)
@@ -80,8 +35,8 @@ class OwnCorruption:
     def apply(
         self, image: torch.Tensor, severity: int | None, index: int, seed: int
     ) -> torch.Tensor:
-        seed, callers_state = _seed_of(self.name, severity, index, seed), random.getstate()
-        with torch.random.fork_rng(devices=[]), _numpy_seeded(seed):
+        seed, callers_state = seed_of(self.name, severity, index, seed), random.getstate()
+        with torch.random.fork_rng(devices=[]), numpy_seeded(seed):
             torch.default_generator.manual_seed(seed)
             random.seed(seed)
             try:

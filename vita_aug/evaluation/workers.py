@@ -1,22 +1,18 @@
-"""Making the standard corruptions on every core, and keeping them for a second run."""
+"""Sharing out the standard corruptions to every core."""
 
 import functools
 import hashlib
 import importlib
-import os
-import tempfile
-import zlib
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass
 from importlib.metadata import distributions
 from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 
-from . import sets
+from . import standard
 
 # Starting a process and compiling glass_blur takes as long as corrupting about this many pixels.
 PIXELS_WORTH_A_WORKER = 20_000_000
@@ -29,55 +25,13 @@ _MAKERS = ("imagecorruptions", "numpy", "scipy", "scikit-image", "opencv", "pill
 
 
 @functools.cache
-def _makers_checksum() -> bytes:
-    """Changes with any code that the corrupted pixels depend on."""
+def makers_checksum() -> bytes:
     versions = sorted(
         f"{each.name} {each.version}"
         for each in distributions()
         if (each.name or "").lower().startswith(_MAKERS)
     )
-    return hashlib.sha256(str(versions).encode() + Path(sets.__file__).read_bytes()).digest()
-
-
-def _checked(content: bytes) -> bytes:
-    return content + zlib.crc32(content).to_bytes(4)
-
-
-@dataclass(frozen=True)
-class Job:
-    """A few images under one corruption."""
-
-    images: np.ndarray
-    rows: list[int]
-    corruption: str
-    severities: list[int]
-    seed: int
-    cache: Path | None
-
-    def run(self) -> np.ndarray:
-        """uint8 `(severities, images, C, H, W)`."""
-        make = self._cached if self.cache else self._made
-        return np.stack([make(*each) for each in zip(self.images, self.rows, strict=True)], 1)
-
-    def _made(self, image: np.ndarray, row: int) -> np.ndarray:
-        name, seed = self.corruption, self.seed
-        return np.stack([sets.corrupt(image, name, each, row, seed) for each in self.severities])
-
-    def _cached(self, image: np.ndarray, row: int) -> np.ndarray:
-        """A file is named after all that went into it, so none is ever stale."""
-        assert self.cache
-        settings = repr((image.shape, row, self.corruption, self.severities, self.seed)).encode()
-        key = hashlib.sha256(_makers_checksum() + settings + image.tobytes()).hexdigest()
-        path = self.cache / key[:2] / f"{key[2:40]}.pixels"
-        kept = path.read_bytes() if path.exists() else b""
-        if len(kept) == len(self.severities) * image.size + 4 and _checked(kept[:-4]) == kept:
-            return np.frombuffer(kept[:-4], np.uint8).reshape(-1, *image.shape)
-        made = self._made(image, row)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as unfinished:
-            unfinished.write(_checked(made.tobytes()))
-        os.replace(unfinished.name, path)
-        return made
+    return hashlib.sha256(str(versions).encode() + Path(standard.__file__).read_bytes()).digest()
 
 
 def _loky() -> ModuleType:
@@ -85,7 +39,7 @@ def _loky() -> ModuleType:
     try:
         return importlib.import_module("loky")
     except ImportError as error:
-        raise sets.missing_extra(error) from error
+        raise standard.missing_extra(error) from error
 
 
 def usual_workers(images: int, pixels_each: int) -> int:
@@ -96,12 +50,15 @@ def usual_workers(images: int, pixels_each: int) -> int:
     return workers if workers > 1 else 0
 
 
-def run_jobs[T](jobs: Iterable[tuple[T, Job]], workers: int) -> Generator[tuple[T, np.ndarray]]:
+def run_jobs[T](
+    jobs: Iterable[tuple[T, standard.Job]], workers: int
+) -> Generator[tuple[T, np.ndarray]]:
     """Each job's result beside its tag, in order, with only a few made ahead."""
     if not workers:
         yield from ((tag, job.run()) for tag, job in jobs)
         return
     pool = _loky().ProcessPoolExecutor(workers, env=_ONE_THREAD)
+    importlib.import_module("cloudpickle").register_pickle_by_value(standard)
     waiting: deque[tuple[T, Future[np.ndarray]]] = deque()
     try:
         for tag, job in jobs:

@@ -51,8 +51,9 @@ def load_transformers(
         raise ImportError(f"{source} needs transformers: pip install transformers") from error
 
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+    # Its kernels are code from the Hub too.
     model, loading = AutoModelForImageClassification.from_pretrained(
-        source, dtype=torch.float32, output_loading_info=True, **options
+        source, dtype=torch.float32, use_kernels=False, output_loading_info=True, **options
     )
     if missing := not checkpoint and sorted(loading["missing_keys"]):
         raise ValueError(f"{source} is not a trained classifier: its weights lack {missing[:2]}.")
