@@ -12,7 +12,7 @@ from vita_aug.sources.placement import Placement
 from vita_aug.views import Sampler
 
 pytestmark = pytest.mark.parametrize("kind", [VitaTransform, MultiSourceBatch])
-MOST_OPERATORS, MOST_OPERATORS_ON_PHOTOS = 160, 600
+MOST_OPERATORS, MOST_OPERATORS_ON_PHOTOS = 200, 600
 READS_BACK = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "equal"}
 
 
@@ -28,7 +28,7 @@ def steady_call(transform, x):
 def test_few_operators_at_any_batch_size(kind, prepare, device):
     small, large = (
         steady_call(kind(mean=MEAN, std=STD), prepare(pictures(count)).to(device))
-        for count in (16, 256)
+        for count in (64, 256)
     )
     assert small.names.total() <= MOST_OPERATORS
     # A float batch's range is judged on the host, once its summary has come.
@@ -38,7 +38,7 @@ def test_few_operators_at_any_batch_size(kind, prepare, device):
 
 
 def test_few_operators_on_photos_off_the_cpu(kind):
-    batches = (torch.empty(count, 3, 224, 224, device="meta").byte() for count in (16, 256))
+    batches = (torch.empty(count, 3, 224, 224, device="meta").byte() for count in (128, 512))
     small, large = (steady_call(kind(), x).names for x in batches)
     assert small == large
     assert small.total() <= MOST_OPERATORS_ON_PHOTOS

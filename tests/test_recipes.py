@@ -65,3 +65,18 @@ def test_a_share_follows_the_size(side, rows):
     recipe = Recipe((), None, 1, clean_view=False).plus(Difference(Source.BANDS, 1, tiny_share=0.2))
     sources = MultiSourceBatch(recipe=recipe)(pictures(10, 3, side, side)).sources
     assert (sources == Source.BANDS).sum() == rows
+
+
+@pytest.mark.parametrize(("side", "change"), [(28, 0.05), (64, 0.075), (128, 0.1), (200, 0.1)])
+def test_a_strength_follows_the_size(side, change):
+    recipe = Recipe((), None).plus(Difference(lambda x: x + 0.1, tiny_scale=0.5))
+    x = torch.full((2, 3, side, side), 0.5)
+    torch.testing.assert_close(VitaTransform(recipe=recipe)(x), x + change)
+
+
+@pytest.mark.parametrize("untouched", [0, 0.25, 1])
+def test_untouched_samples_miss_every_stage(untouched):
+    brighter = Difference(lambda x: x + 0.1)
+    recipe = Recipe((), None, untouched=untouched).plus(brighter, brighter)
+    changes = (VitaTransform(recipe=recipe)(X) - X).mean((1, 2, 3)).sort().values
+    torch.testing.assert_close(changes, 0.2 * (torch.arange(16) >= 16 * untouched))

@@ -89,14 +89,15 @@ def test_the_paper_recipe_is_algorithm_1():
     assert ((torch.cat(twins) - batch.images[:64]).abs().amax((1, 2, 3)) > 0).float().mean() > 0.9
 
 
-def test_the_default_views_are_clean_transferred_and_translated():
-    x = pictures(32)
+@pytest.mark.parametrize("side", [32, 128])
+def test_the_default_views_are_the_clean_one_and_two_samples(side):
+    x = pictures(32, 3, side, side)
     batch = MultiSourceBatch(seed=0)(x, labels_for(x))
     assert batch.views == 3
     assert torch.equal(batch.images[:32], x)
     assert (batch.sources[:32] == Source.CLEAN).all()
-    assert share_with(batch, Source.TRANSLATED, slice(32, 64)) == 0
-    assert share_with(batch, Source.TRANSLATED, slice(64, 96)) == 1
+    for source in (Source.OWN_WEAK, Source.BANDS, Source.ADVERSARIAL, Source.TRANSLATED):
+        assert 0 < share_with(batch, source, slice(32, 96)) < 1
 
 
 def test_sources_mark_exactly_the_rows_that_changed():

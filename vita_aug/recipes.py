@@ -8,7 +8,7 @@ from typing import Literal
 from .attacks.gradient import PAPER_GRADIENT_ATTACKS, GradientAttack
 from .objectives import Objective, objective_for
 from .operations.catalogue import PAPER_OPERATIONS
-from .sources import Adversarial, Translated
+from .sources import Adversarial, Bands, Translated
 from .sources.base import DifferenceSource, Source
 from .sources.custom import ImageFunction
 from .sources.difference import Difference
@@ -180,36 +180,29 @@ PAPER = Recipe(
     attack_budget=None,
 )
 
-_TONE = Difference(Source.OWN_WEAK, 0.5, (0, 1), operations=("autocontrast", "equalize"))
-_WEAK = Difference(Source.WEAK, 0.75, (0, 0.55), None, (*PAPER_OPERATIONS, "solarize"), kept=0.8)
-_ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.35, (0, 1), rms=0.09)
-# These fade out toward 32 pixels, where they cost more clean error than they win.
-_ENLARGED = Difference(Adversarial(enlarged=True), 0.25, (0, 1), rms=0.12, tiny_share=0)
-_FROM_A_PARTNER = (
-    (Difference(Source.BANDS, 0.5, tiny_share=0),),
-    (Difference(Translated(restyle=1.5), 0.4, tiny_share=0),),
-    (Difference(Source.SPECTRUM, 0.4, (0, 0.7), tiny_share=0),),
+_TONE = Difference(
+    Source.OWN_WEAK, 0.15, (0, 1), operations=("autocontrast", "equalize"), tiny_share=0.3
 )
+_WEAK = Difference(
+    Source.WEAK, 0.5, (0, 0.6), None, (*PAPER_OPERATIONS, "solarize"), kept=0.8, tiny_share=0.85
+)
+_BANDS = Difference(Bands(reach=3), 0.6, tiny_share=0.4, tiny_scale=0.6)
+# A strength of exactly 1 would leave only the translator's half-precision output of the image.
+_RESTYLED = Difference(Translated(restyle=1.5), 0.25, (0.8, 1.2), tiny_share=0)
+_SPECTRUM = Difference(Source.SPECTRUM, 0.25, (0, 0.7), tiny_share=0)
+_ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.45, (0, 1), 0.16, tiny_share=0.4, tiny_scale=0.56)
+_ENLARGED = Difference(Adversarial(enlarged=True), 0.1, (0, 1), 0.12, tiny_share=0)
 
-# Perturbations come after the translator's restyling, which would smooth them away.
+# Perturbations come after the translator, which would smooth them away.
 DEFAULT = Recipe(
-    stages=((_TONE,), (_WEAK,), *_FROM_A_PARTNER, (_ADVERSARIAL, _ENLARGED)),
-    translation=Difference(Source.TRANSLATED, 0, (0.3, 1.3), tiny_share=0.5),
-    consistency_weight=1.0,
+    stages=((_TONE,), (_WEAK,), (_BANDS,), (_RESTYLED,), (_SPECTRUM,), (_ADVERSARIAL, _ENLARGED)),
+    translation=Difference(Source.TRANSLATED, 0, (0.5, 1.4), tiny_share=0.125),
+    consistency_weight=3.0,
     attack_budget=0,
     candidates=2,
 )
-# Milder, because no clean view stands beside the samples.
-SINGLE_VIEW = replace(
-    DEFAULT,
-    stages=(
-        (replace(_TONE, share=0.3),),
-        (_WEAK,),
-        *_FROM_A_PARTNER,
-        (replace(_ADVERSARIAL, share=0.3), _ENLARGED),
-    ),
-    translation=Difference(Source.TRANSLATED, 0, (0.5, 1.4), tiny_share=0.25),
-)
+# No clean view stands beside the samples, so some of them stay clean.
+SINGLE_VIEW = replace(DEFAULT, untouched=0.25)
 
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)
 _FRIENDLY_PGD_10 = replace(_PGD_10, patience=2)

@@ -58,7 +58,7 @@ def test_a_bad_range_is_refused_however_often_it_is_tried():
         (lambda: VitaTransform(seed=0.5), "integer"),
         (lambda: VitaTransform(model="resnet"), "nn.Module"),
         (lambda: VitaTransform("unet.cifar"), "unet.cifar10"),
-        (lambda: VitaTransform(classifier())(X), "model="),
+        (lambda: VitaTransform(classifier())(pictures(32)), "model="),
         (lambda: VitaTransform(model=classifier(), recipe="adversarial"), "MultiSourceBatch"),
         (lambda: MultiSourceBatch(recipe="adversarial"), "model="),
         (lambda: MultiSourceBatch()(X, list("abcd")), "labels"),

@@ -34,7 +34,7 @@ def test_full_amplitude_transfer_has_the_partners_amplitude_and_its_own_phase(si
 
 
 @pytest.mark.parametrize("size", [(32, 32), (33, 47), (150, 211), (17, 400), (130, 1)])
-@pytest.mark.parametrize(("ratio", "reach", "gain"), [(0.5, 1, 0.5), (4, 0.5, 2), (4, 1, 2.5)])
+@pytest.mark.parametrize(("ratio", "reach", "gain"), [(0.5, 1, 0.5), (2.25, 0.5, 1.5), (4, 1, 2)])
 def test_bands_follow_the_partners_contrast_and_mean(size, ratio, reach, gain):
     x = textures(*size)
     mean = x.mean((2, 3), keepdim=True)
@@ -44,7 +44,7 @@ def test_bands_follow_the_partners_contrast_and_mean(size, ratio, reach, gain):
 
 
 def test_bands_tell_directions_apart():
-    wave = 0.1 * torch.cos(torch.arange(64) * torch.pi / 4).expand(1, 1, 64, 64)
+    wave = 0.1 * torch.cos((torch.arange(64) + 0.5) * torch.pi / 4).expand(1, 1, 64, 64)
     x = 0.5 + wave + wave.mT
     actual = toward(0.5 + wave + 0.3 * wave.mT, band_differences_, x, 1.0)
     torch.testing.assert_close(actual, 0.5 + wave + 0.3 * wave.mT, atol=1e-3, rtol=0)

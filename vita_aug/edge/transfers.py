@@ -1,5 +1,6 @@
 """Host numbers on a device. A plain copy to a GPU would wait for all the work queued on it."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -13,14 +14,17 @@ def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
     return values.to(device)
 
 
-@lru_cache(maxsize=256)
-def _kept(values: tuple[Any, ...], device: torch.device, dtype: torch.dtype) -> torch.Tensor:
-    with torch.inference_mode(False):  # or no later attack could differentiate through it
-        return torch.tensor(values, dtype=dtype, device=device)
+def made_once[**Key, Tensors](make: Callable[Key, Tensors]) -> Callable[Key, Tensors]:
+    """Keeps what `make` returns for each key. Never write to it."""
+    # Outside inference mode, or no later attack could differentiate through it.
+    kept: Callable[..., Tensors] = lru_cache(maxsize=256)(torch.inference_mode(False)(make))
+
+    def get(*key: Key.args, **named: Key.kwargs) -> Tensors:
+        return (make if torch.compiler.is_compiling() else kept)(*key, **named)
+
+    return get
 
 
+@made_once
 def constant(values: tuple[Any, ...], device: torch.device, dtype: torch.dtype) -> torch.Tensor:
-    """A tensor that is copied to its device only once. Never write to it."""
-    if torch.compiler.is_compiling():
-        return torch.tensor(values, dtype=dtype, device=device)
-    return _kept(values, device, dtype)
+    return torch.tensor(values, dtype=dtype, device=device)

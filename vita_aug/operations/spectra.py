@@ -3,27 +3,29 @@
 `partners` says which of the images is each one's.
 """
 
-import torch
+import math
 
+import torch
+from torch.nn import functional as F
+
+from ..edge.transfers import made_once
 from .pyramid import add_doubled_, axis_to_halve, enlarged, halved
 
-LEAST_GAIN, MOST_GAIN = 0.1, 2.5
-# On a CPU a Fourier transform costs as much as a hundred sums, so larger images are halved first.
+LEAST_GAIN, MOST_GAIN = 0.05, 2
+# A change of basis costs as much as dozens of sums, so larger images are halved first.
 LONGEST_TRANSFORMED = 64
 # Below uint8's rounding noise. A flat band needs a floor.
 LEAST_POWER = 1e-9
 
 
-def _octaves(cycles: torch.Tensor, side: int) -> torch.Tensor:
-    """`(frequencies, octaves)`: each frequency's shares, which sum to one, in overlapping bands."""
-    centres = torch.arange(max(side.bit_length() - 1, 1), device=cycles.device)
-    place = (cycles.abs() + 1).log2().clamp(max=len(centres) - 1)
-    return (1 - (place[:, None] - centres).abs()).clamp_(min=0)
-
-
-def _power(spectra: torch.Tensor) -> torch.Tensor:
-    # Several times cheaper than abs(), which guards against an overflow that cannot happen here.
-    return torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag)
+@made_once
+def _cosines(side: int, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """The orthonormal cosine transform, and each frequency's shares in overlapping octaves."""
+    steps = torch.arange(side, dtype=torch.float32, device=device)
+    basis = F.normalize((steps[:, None] * (steps + 0.5) * (math.pi / side)).cos())
+    centres = torch.arange(max(side.bit_length() - 1, 1), device=device)
+    places = (steps / 2 + 1).log2().clamp(max=len(centres) - 1)
+    return basis, (1 - (places[:, None] - centres).abs()).clamp_(min=0)
 
 
 def _gains_less_one(
@@ -54,16 +56,16 @@ def _coarse_band_differences(
 ) -> torch.Tensor:
     """Here a band is an octave across by an octave down."""
     height, width = images.shape[2:]
-    down = _octaves(torch.fft.fftfreq(height, 1 / height, device=images.device), height)
-    across = _octaves(torch.fft.rfftfreq(width, 1 / width, device=images.device), width)
-    spectra = torch.fft.rfft2(images)
+    # At this size, two matrix products take a fifth of the time of a Fourier transform.
+    (rows, down), (columns, across) = (_cosines(side, images.device) for side in (height, width))
+    spectra = rows @ (images @ columns.T)
     means = spectra[..., :1, :1]
     shift = (means[partners] - means) * (reach.clamp(max=1) / 2)
     means.zero_()
-    power = down.T @ _power(spectra).sum(1, True) @ across + LEAST_POWER * (height * width) ** 2
+    power = down.T @ spectra.square().sum(1, True) @ across + LEAST_POWER * images[0].numel()
     spectra *= down @ _gains_less_one(power, partners, reach) @ across.T
     means.copy_(shift)
-    return torch.fft.irfft2(spectra, (height, width))
+    return rows.T @ (spectra @ columns)
 
 
 def amplitude_differences(images: torch.Tensor, partners: torch.Tensor) -> torch.Tensor:
@@ -72,6 +74,7 @@ def amplitude_differences(images: torch.Tensor, partners: torch.Tensor) -> torch
     while axis := axis_to_halve(coarse, LONGEST_TRANSFORMED):
         coarse = halved(coarse, axis)
     spectra = torch.fft.rfft2(coarse)
-    power = _power(spectra)
+    # Several times cheaper than abs(), which guards against an overflow that cannot happen here.
+    power = torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag)
     spectra *= power[partners].div_(power.add_(1e-6)).sqrt_().sub_(1)
     return enlarged(torch.fft.irfft2(spectra, coarse.shape[2:]), *images.shape[2:])

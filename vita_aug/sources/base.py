@@ -99,7 +99,7 @@ class Request:
         Where the rows show one image only, its clean partner follows as further rows.
         """
         images, frames = self.images(), self.scene.frames
-        if len(images) == frames:
+        if len(images) == frames < len(self._clean):
             images = torch.cat([images, self.partners()])
         rows = torch.arange(len(images), device=images.device)
         return images, (rows // frames * frames + frames // 2 if frames > 1 else rows).roll(frames)

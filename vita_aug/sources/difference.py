@@ -49,6 +49,8 @@ class Difference:
     """For a function of yours. Only with False can it stand beside masks, boxes or keypoints."""
     tiny_share: float | None = None
     """If set, the share at 32 pixels and under. It goes smoothly to `share` at 128 and over."""
+    tiny_scale: float = 1.0
+    """Multiplies the strength at 32 pixels and under, and goes to 1 in the same way."""
     maker: DifferenceSource = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -61,6 +63,8 @@ class Difference:
         low, high = self._bounds
         if not -math.inf < low <= high < math.inf:
             raise ValueError(f"strength must be a finite (low, high), got {self.strength}.")
+        if not 0 <= self.tiny_scale < math.inf:
+            raise ValueError(f"tiny_scale must be 0 or more, got {self.tiny_scale}.")
         if self.rms is not None and not 0 < self.rms <= 1:
             raise ValueError(f"rms must be None or in (0, 1], got {self.rms}.")
         if not self.operations or not set(self.operations) <= set(WEAK_OPERATIONS):
@@ -106,10 +110,13 @@ class Difference:
                 f"The source {self.maker.name} takes {self.maker.channels} channels, "
                 f"got {channels}."
             )
-        if self.tiny_share is not None:
+        if self.tiny_share is not None or self.tiny_scale != 1:
             size = math.log(math.sqrt(height * width) / TINY_SIDE, PHOTO_SIDE / TINY_SIDE)
-            share = self.tiny_share + (self.share - self.tiny_share) * min(max(size, 0), 1)
-            suited = replace(self, share=share, tiny_share=None)
+            tininess = 1 - min(max(size, 0), 1)
+            tiny_share = self.share if self.tiny_share is None else self.tiny_share
+            share = self.share * (1 - tininess) + tiny_share * tininess
+            suited = replace(self, share=share, tiny_share=None, tiny_scale=1)
+            suited = suited.scaled(1 + (self.tiny_scale - 1) * tininess)
         if not (pins_pixels and self.maker.moves_pixels and suited.share):
             return suited
         if not isinstance(self.source, Source):
