@@ -36,7 +36,7 @@ def test_two_checkpoints_then_compare(run, capsys, tmp_path):
     own = "--own dusk=my_nets.py:dusk --own night=images --classes classes.txt --cache kept"
     assert run(f"{EVALUATE} {MINE} --weights b.pt {own} --json a.json --json b.json") == 0
     printed = capsys.readouterr().out
-    assert "Weights of my_nets:build: b.pt" in printed and "b.pt - a.pt" in printed
+    assert "Weights of my_nets:build: b.pt" in printed and "difference" in printed
     one, other = Report.load("a.json"), Report.load("b.json")
     assert one.errors == {"fog": [80], "dusk": [80], "night": [80]}
     assert other.tallies["fog"][0, :, 0, 0].tolist() == [100, 100, 0, 0, *[100] * 6]

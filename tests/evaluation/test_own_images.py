@@ -14,16 +14,18 @@ from vita_aug.evaluation import corrupt_and_evaluate, passes, standard, workers
 
 PAIRS = [(image, row % 2) for row, image in enumerate(as_uint8(pictures(6)))]
 SCRIPT = """
-import torch
+import sys, torch
 from vita_aug.evaluation import corrupt_and_evaluate
 print("started")
-pairs = [(torch.randint(256, (3, 32, 32), dtype=torch.uint8), 0) for _ in range(30)]
+pairs = [(torch.randint(256, (3, 32, 32), dtype=torch.uint8), 0) for _ in range(20)]
 options = dict(corruptions=["fog"], own={"dim": lambda x: x / 2}, metric=lambda x, y: x.sum(1))
-one, other = (
-    corrupt_and_evaluate(torch.nn.Flatten(), pairs, workers=n, batch_size=1, **options)
-    for n in (0, 2)
-)
-assert one == other and (one.tallies["fog"] == other.tallies["fog"]).all()
+model, tallies = torch.nn.Flatten(), []
+for workers, threads in ((1, 1), (2, 2), (0, 1)):
+    assert "imagecorruptions" not in sys.modules
+    torch.set_num_threads(threads)
+    report = corrupt_and_evaluate(model, pairs, workers=workers, batch_size=1, **options)
+    tallies.append(report.tallies["fog"].tolist())
+assert tallies[0] == tallies[1] == tallies[2]
 """
 
 

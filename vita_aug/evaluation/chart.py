@@ -44,9 +44,6 @@ def _draw_scores(axes: Axes, reports: Mapping[str, Report]) -> None:
         heights = [report.scores[name] for name in names]
         axes.bar(_places(len(names), run, len(reports)), heights, 0.8 / len(reports))
     _name_ticks(axes, names)
-    labels = [f"{name} ({r.mean_name} {r.formatted(r.mce)})" for name, r in reports.items()]
-    for label in axes.legend(axes.containers, labels).get_texts():
-        label.set_parse_math(False)
 
 
 def _draw_severities(axes: Axes, reports: Mapping[str, Report]) -> None:
@@ -54,7 +51,8 @@ def _draw_severities(axes: Axes, reports: Mapping[str, Report]) -> None:
         if graded := [each for name, each in report.errors.items() if name not in report.ungraded]:
             axes.plot(report.severities, [*map(fmean, zip(*graded, strict=True))], marker="o")
         axes.set(xlabel="severity", xticks=report.severities)
-    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+    axes.update_datalim([(0, 0)], updatex=False)
+    axes.autoscale_view()
 
 
 def _draw_gaps(axes: Axes, baseline: Report, gaps: list[dict[str, Gap]]) -> None:
@@ -80,9 +78,13 @@ def save_chart(reports: Mapping[str, Report], path: str | Path) -> None:
     baseline, gaps = next(iter(reports.values())), gaps_from_first(list(reports.values()))
     has_intervals = any(each[baseline.mean_name].low is not None for each in gaps)
     layout = "SL;GG" if has_intervals else "SL"
-    figure.set_size_inches(12, 8.5 if has_intervals else 4.5)
+    figure.set_size_inches(12, 9 if has_intervals else 5)
     panels = figure.subplot_mosaic(layout, width_ratios=(4, 1))
     _draw_scores(panels["S"], reports)
+    labels = [f"{name} ({r.mean_name} {r.formatted(r.mce)})" for name, r in reports.items()]
+    legend = figure.legend(panels["S"].containers, labels, loc="outside lower center", ncols=2)
+    for label in legend.get_texts():
+        label.set_parse_math(False)
     _draw_severities(panels["L"], reports)
     if has_intervals:
         _draw_gaps(panels["G"], baseline, gaps)

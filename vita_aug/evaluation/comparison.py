@@ -104,8 +104,9 @@ def compare(reports: Mapping[str, Report]) -> str:
         + [_cell(baseline, each.get(name)) for each in gaps]
         for name in (*names, *(name for column in columns for name in column))
     }
-    header = ["corruption", *common, *(f"{name} - {first}" for name, _ in others)]
-    notes = [f"Figures are {baseline.unit}.", *baseline.limits(), *_cautions(common)]
+    titles = [f"{name} - {first}" if len(others) > 1 else "difference" for name, _ in others]
+    header = ["corruption", *common, *titles]
+    notes = [f"Metric: {baseline.unit}.", *baseline.limits(), *_cautions(common)]
     means = [each[baseline.mean_name] for each in gaps]
     if any(gap.low is not None for gap in means):
         notes.append("Brackets hold paired 95% intervals over the images, not over training runs.")

@@ -20,8 +20,8 @@ from .standard import Job
 from .subject import with_channels
 from .workers import makers_checksum, run_jobs, usual_workers
 
-# Ten photos, so that a job's five severities take 8 MB.
-PIXELS_A_JOB = 2**19
+# Five photos, so that a job's five severities take 4 MB.
+PIXELS_A_JOB = 2**18
 
 
 @dataclass(frozen=True)
@@ -122,6 +122,9 @@ class Pass:
         count = len(selection.rows(len(plan.images)))
         made = count * len(plan.standard) * len(selection.severities)
         workers = usual_workers(made, self.size.numel()) if plan.workers is None else plan.workers
+        # torch's threads wait for each other after every layer, so they crawl on shared cores.
+        is_on_cpu = any(ledger.subject.device.type == "cpu" for ledger in self.ledgers)
+        in_turns = is_on_cpu and torch.get_num_threads() > 1
         total = count * (1 + len(plan.standard) + len(plan.functions))
         total += sum(len(selection.rows(len(images))) for images in plan.real.values())
         with tqdm(desc="scoring", total=total, leave=False, unit_scale=True) as progress:
@@ -130,7 +133,7 @@ class Pass:
                     self._score(name, [None], part, part.images[None])
                     progress.update(len(part.rows))
             jobs = self._jobs(progress)
-            with closing(run_jobs(jobs, workers if plan.standard else 0)) as results:
+            with closing(run_jobs(jobs, workers if plan.standard else 0, in_turns)) as results:
                 for (name, part), pixels in results:
                     self._score(name, selection.severities, part, torch.from_numpy(pixels))
                     progress.update(len(part.rows))

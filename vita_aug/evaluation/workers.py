@@ -5,8 +5,9 @@ import hashlib
 import importlib
 from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from importlib.metadata import distributions
+from itertools import batched
 from pathlib import Path
 from types import ModuleType
 
@@ -17,7 +18,7 @@ from . import standard
 # Starting a process and compiling glass_blur takes as long as corrupting about this many pixels.
 PIXELS_WORTH_A_WORKER = 20_000_000
 # The slowest corruption takes 300 times as long as the fastest, so each worker needs a queue.
-JOBS_AHEAD, JOBS_A_WORKER = 16, 3
+JOBS_A_WORKER = 15
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
@@ -51,23 +52,31 @@ def usual_workers(images: int, pixels_each: int) -> int:
 
 
 def run_jobs[T](
-    jobs: Iterable[tuple[T, standard.Job]], workers: int
+    jobs: Iterable[tuple[T, standard.Job]], workers: int, in_turns: bool
 ) -> Generator[tuple[T, np.ndarray]]:
-    """Each job's result beside its tag, in order, with only a few made ahead."""
+    """Each job's result beside its tag, in order, with only a few made ahead.
+
+    With `in_turns`, the workers rest while the caller works, and so leave it every core.
+    """
     if not workers:
         yield from ((tag, job.run()) for tag, job in jobs)
         return
     pool = _loky().ProcessPoolExecutor(workers, env=_ONE_THREAD)
     importlib.import_module("cloudpickle").register_pickle_by_value(standard)
     waiting: deque[tuple[T, Future[np.ndarray]]] = deque()
-    try:
-        for tag, job in jobs:
-            waiting.append((tag, pool.submit(job.run)))
-            if len(waiting) > JOBS_AHEAD + JOBS_A_WORKER * workers:
-                tag, future = waiting.popleft()
-                yield tag, future.result()
-        while waiting:
+
+    def results(keeping: int) -> Generator[tuple[T, np.ndarray]]:
+        while len(waiting) > keeping:
             tag, future = waiting.popleft()
             yield tag, future.result()
+
+    ahead = JOBS_A_WORKER * workers
+    try:
+        for few in batched(jobs, ahead if in_turns else 1, strict=False):
+            waiting.extend((tag, pool.submit(job.run)) for tag, job in few)
+            if in_turns:
+                wait([future for _, future in waiting])
+            yield from results(0 if in_turns else ahead)
+        yield from results(0)
     finally:
         pool.shutdown(kill_workers=bool(waiting))
