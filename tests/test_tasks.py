@@ -65,7 +65,7 @@ def test_beside_class_labels_it_is(labels, warped):
 
 @pytest.mark.parametrize("side", [32, 128])
 def test_each_sample_lines_up_with_its_image(side):
-    x = F.interpolate(torch.rand(16, 3, side // 2, side // 2), side)
+    x = F.interpolate(torch.rand(16, 3, 8, 8), side)
     samples, _ = VitaTransform(seed=0)(x, x[:, 0])
     own, changed = (torch.fft.rfft2(each - each.mean((2, 3), True)) for each in (x, samples))
     best_shifts = torch.fft.irfft2(own.conj() * changed).sum(1).abs().flatten(1).argmax(1)

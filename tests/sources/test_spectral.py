@@ -6,8 +6,8 @@ from torch.nn import functional as F
 
 from helpers import only
 from vita_aug import Difference, load_translator
-from vita_aug.operations.spectra import amplitude_differences, band_differences_
 from vita_aug.operations.pyramid import ACROSS, DOWN, enlarged, halved
+from vita_aug.operations.spectra import amplitude_differences, band_differences_
 from vita_aug.sources import Adversarial
 
 ROWS = torch.arange(4)
