@@ -1,18 +1,42 @@
-"""Draws docs/sources.png from three photos that come with scikit-image.
+"""Draws the manual's two pictures of sources, from photos that come with scikit-image.
 
 The cat is by Stefan van der Walt and the coffee by Rachel Michetti, both CC0. The astronaut,
 Eileen Collins, is by NASA and in the public domain.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from skimage import data
 from torchvision.transforms.v2 import functional as TF
 
-from vita_aug.cli.preview import preview
+from vita_aug import RECIPES, Difference, Recipe, VitaTransform
+from vita_aug.files.grids import draw_grid
+
+SIDE, FOLDER = 128, Path(__file__).parent
+NAMES = ("tone", "weak", "bands", "restyled", "spectrum", "adversarial", "the same, enlarged")
+
+
+def vignette(images: torch.Tensor) -> torch.Tensor:
+    axis = torch.linspace(-1, 1, SIDE)
+    return images * (1 - axis.hypot(axis[:, None]).square() / 2)
+
+
+def alone(kind: Difference, images: torch.Tensor) -> torch.Tensor:
+    """Every image gets `kind`, at its greatest strength."""
+    recipe = Recipe((), None).plus(replace(kind, share=1, strength=max(kind.strength)))
+    return VitaTransform(recipe=recipe, seed=1)(images)
+
 
 if __name__ == "__main__":
     photos = [TF.to_image(photo) for photo in (data.chelsea(), data.coffee(), data.astronaut())]
-    images = torch.stack([TF.center_crop(TF.resize(photo, 128), 128) for photo in photos])
-    preview(images, seed=1).save(Path(__file__).with_name("sources.png"), optimize=True)
+    images = torch.stack([TF.center_crop(TF.resize(photo, SIDE), SIDE) for photo in photos]) / 255
+    default = RECIPES["default"].suited_to(images.shape[1:], pins_pixels=False).differences
+    pictures = {
+        "sources.png": dict(zip(NAMES, default, strict=True)),
+        "own-source.png": {f"kept={kept}": Difference(vignette, kept=kept) for kept in (1, 0)},
+    }
+    for name, kinds in pictures.items():
+        columns = {label: alone(kind, images) for label, kind in kinds.items()}
+        draw_grid({"original": images} | columns).save(FOLDER / name, optimize=True)
