@@ -76,7 +76,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as cache:
             for run in ("filling the cache", "from the cache"):
                 times[run] = seconds(lambda: corrupt_and_evaluate(models, photos, cache=cache))
-    corrupt(np.zeros((SIZE, SIZE, 3), np.uint8), 1, "glass_blur")  # compiled outside the timing
+    for severity in SEVERITIES:  # compiled outside the timing
+        corrupt(np.zeros((SIZE, SIZE, 3), np.uint8), severity, "glass_blur")
     loop = seconds(lambda: [plain_loop(model, few) for model in models.values()])
     scaled = f", scaled up from {len(few)} photos" * (len(few) < len(photos))
     times[f"a plain loop for each model{scaled}"] = loop = loop * len(photos) / len(few)

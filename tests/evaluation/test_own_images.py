@@ -18,13 +18,14 @@ import sys, torch
 from vita_aug.evaluation import corrupt_and_evaluate
 print("started")
 pairs = [(torch.randint(256, (3, 32, 32), dtype=torch.uint8), 0) for _ in range(20)]
-options = dict(corruptions=["fog"], own={"dim": lambda x: x / 2}, metric=lambda x, y: x.sum(1))
+options = dict(corruptions=["glass_blur"], own={"dim": lambda x: x / 2})
+options["metric"] = lambda logits, labels: logits.sum(1)
 model, tallies = torch.nn.Flatten(), []
 for workers, threads in ((1, 1), (2, 2), (0, 1)):
     assert "imagecorruptions" not in sys.modules
     torch.set_num_threads(threads)
     report = corrupt_and_evaluate(model, pairs, workers=workers, batch_size=1, **options)
-    tallies.append(report.tallies["fog"].tolist())
+    tallies.append(report.tallies["glass_blur"].tolist())
 assert tallies[0] == tallies[1] == tallies[2]
 """
 
@@ -60,6 +61,19 @@ def test_each_image_gets_imagecorruptions_pixels_whatever_the_batches_and_sample
     assert {*few.tallies[name][0, :, 0, 0].tolist()} < {*expected}
     assert "A sample of 3 of the 6 images" in str(few) and f"Only severity {severity}" in str(few)
     assert score(corruptions=[name], seed=1).errors != report.errors
+
+
+@pytest.mark.parametrize("name", ["glass_blur", "zoom_blur"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_faster_blurs_give_imagecorruptions_pixels(name, seed):
+    rng = np.random.default_rng(seed)
+    image = rng.integers(256, size=(3, *rng.integers(32, 120, 2)), dtype=np.uint8)
+    image[:, :20] = rng.choice([0, 77, 255])  # where rounding decides the level
+    made = standard.Job(image[None], [seed], name, [1, 2, 3, 4, 5], 0, None, b"").run()
+    for severity, (found,) in enumerate(made, 1):
+        options = {"seed": standard.seed_of(name, severity, seed, 0)} if "glass" in name else {}
+        expected = imagecorruptions.corrupt(image.transpose(1, 2, 0), severity, name, **options)
+        assert np.array_equal(found.transpose(1, 2, 0), expected)
 
 
 def test_several_models_share_the_corruptions(made):

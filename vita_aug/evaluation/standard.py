@@ -1,6 +1,6 @@
 """Making the standard corruptions, the same way on every run.
 
-This module is sent to workers by value. It imports nothing of ours, so they need not load torch.
+This module and `blurs` are sent to workers by value, so that those need not import torch.
 """
 
 import hashlib
@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+from . import blurs
 
 SMALLEST_SIDE = 32
 
@@ -39,7 +41,14 @@ def missing_extra(error: ImportError) -> ImportError:
     )
 
 
-def corrupt(image: np.ndarray, name: str, severity: int, index: int, seed: int = 0) -> np.ndarray:
+def corrupt(
+    image: np.ndarray,
+    name: str,
+    severity: int,
+    index: int,
+    seed: int,
+    layers: blurs.Layers | None = None,
+) -> np.ndarray:
     """One of the standard corruptions of uint8 `(C, H, W)`, which is image `index` of its set."""
     try:
         import imagecorruptions
@@ -53,10 +62,14 @@ def corrupt(image: np.ndarray, name: str, severity: int, index: int, seed: int =
     lacking = [(0, max(SMALLEST_SIDE - side, 0)) for side in (height, width)]
     array = np.ascontiguousarray(np.pad(array, [*lacking, (0, 0)], "symmetric"))
     seed = seed_of(name, severity, index, seed)
-    # These two draw from generators of their own.
-    options = {"seed": seed} if name in ("impulse_noise", "glass_blur") else {}
-    with numpy_seeded(seed):
-        array = imagecorruptions.corrupt(array, severity, name, **options)
+    if name == "glass_blur":
+        array = blurs.glass_blur(array, severity, seed)
+    elif name == "zoom_blur":
+        array = blurs.zoom_blur(array, severity, {} if layers is None else layers)
+    else:
+        options = {"seed": seed} if name == "impulse_noise" else {}  # it has its own generator
+        with numpy_seeded(seed):
+            array = imagecorruptions.corrupt(array, severity, name, **options)
     return array.transpose(2, 0, 1)[:channels, :height, :width]
 
 
@@ -84,7 +97,8 @@ class Job:
 
     def _made(self, image: np.ndarray, row: int) -> np.ndarray:
         name, seed = self.corruption, self.seed
-        return np.stack([corrupt(image, name, each, row, seed) for each in self.severities])
+        layers: blurs.Layers = {}
+        return np.stack([corrupt(image, name, each, row, seed, layers) for each in self.severities])
 
     def _cached(self, image: np.ndarray, row: int) -> np.ndarray:
         """A file is named after all that went into it, so none is ever stale."""

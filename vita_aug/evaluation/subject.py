@@ -13,7 +13,6 @@ from torchvision.transforms.v2 import functional as TF
 
 from ..attacks.victim import Victim
 from ..edge.normalization import Normalization, Statistic
-from ..edge.pixels import to_pixels
 from ..files.classifier import Classifier, Geometry
 from ..precision import device_of
 from .metrics import Measure
@@ -86,8 +85,8 @@ class Subject:
             is_linear = self.resizing.interpolation == "bilinear"
             mode = InterpolationMode.BILINEAR if is_linear else InterpolationMode.BICUBIC
             images = TF.resize(images, list(self.resizing.size), mode)
-        pixels = to_pixels(images.to(self.device), Normalization())
-        return self.victim.logits(pixels.contiguous(memory_format=self._layout))
+        pixels = images.to(self.device).to(torch.float32, memory_format=self._layout)
+        return self.victim.logits(pixels.contiguous(memory_format=self._layout).div_(255))
 
     def tally(self, images: torch.Tensor, labels: torch.Tensor, batch_size: int) -> torch.Tensor:
         if self.device.type == "cpu":

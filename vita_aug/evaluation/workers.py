@@ -3,26 +3,27 @@
 import functools
 import hashlib
 import importlib
+import inspect
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, wait
 from importlib.metadata import distributions
 from itertools import batched
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 
-from . import standard
+from . import blurs, standard
 
-# Starting a process and compiling glass_blur takes as long as corrupting about this many pixels.
-PIXELS_WORTH_A_WORKER = 20_000_000
-# The slowest corruption takes 300 times as long as the fastest, so each worker needs a queue.
+# Starting a process takes as long as corrupting about this many pixels.
+PIXELS_WORTH_A_WORKER = 10_000_000
+# The slowest corruption takes 100 times as long as the fastest, so each worker needs a queue.
 JOBS_A_WORKER = 15
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
-_MAKERS = ("imagecorruptions", "numpy", "scipy", "scikit-image", "opencv", "pillow", "numba")
+_SENT = (standard, blurs)
+_MAKERS = ("imagecorruptions", "numpy", "scipy", "scikit-image", "opencv", "pillow")
 
 
 @functools.cache
@@ -32,7 +33,7 @@ def makers_checksum() -> bytes:
         for each in distributions()
         if (each.name or "").lower().startswith(_MAKERS)
     )
-    return hashlib.sha256(str(versions).encode() + Path(standard.__file__).read_bytes()).digest()
+    return hashlib.sha256(str([*versions, *map(inspect.getsource, _SENT)]).encode()).digest()
 
 
 def _loky() -> ModuleType:
@@ -62,7 +63,8 @@ def run_jobs[T](
         yield from ((tag, job.run()) for tag, job in jobs)
         return
     pool = _loky().ProcessPoolExecutor(workers, env=_ONE_THREAD)
-    importlib.import_module("cloudpickle").register_pickle_by_value(standard)
+    for module in _SENT:
+        importlib.import_module("cloudpickle").register_pickle_by_value(module)
     waiting: deque[tuple[T, Future[np.ndarray]]] = deque()
 
     def results(keeping: int) -> Generator[tuple[T, np.ndarray]]:
