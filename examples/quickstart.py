@@ -1,4 +1,4 @@
-"""Trains a small classifier with and without VITA, and prints its clean and corrupted error."""
+"""Trains a small classifier with VITA and with its rivals, and prints their errors."""
 
 import argparse
 import sys
@@ -7,7 +7,7 @@ from dataclasses import replace
 import torch
 
 import vita_aug
-from baselines import Method
+from baselines import BASELINES
 from classifiers import build_classifier
 from image_sets import in_batches, load_splits
 from loop import fit
@@ -34,7 +34,12 @@ def main(argv: list[str] | None = None) -> None:
     schedule = replace(SCHEDULES["pilot"], epochs=args.epochs, batch_size=32, peak_rate=0.05)
 
     reports = {}
-    methods = {"without VITA": Method(), "with VITA": Vita(vita_aug.MultiSourceBatch())}
+    methods = {
+        "none": BASELINES["flip-crop"](splits.classes),
+        "TrivialAugment": BASELINES["trivialaugment"](splits.classes),
+        "AugMix": BASELINES["augmix"](splits.classes),
+        "VITA": Vita(vita_aug.MultiSourceBatch()),
+    }
     for name, method in methods.items():
         torch.manual_seed(0)
         model = build_classifier("pilot", splits.classes).to(default_device())
@@ -44,7 +49,7 @@ def main(argv: list[str] | None = None) -> None:
 
     print(f"\nError in %\n{compare(reports)}\n")
     for name, report in reports.items():
-        print(f"{name:>12}: clean error {report.clean:.1f}%, corrupted error {report.mce:.1f}%")
+        print(f"{name:>14}: clean error {report.clean:.1f}%, corrupted error {report.mce:.1f}%")
 
 
 if __name__ == "__main__":

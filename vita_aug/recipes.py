@@ -189,9 +189,9 @@ _WEAK = Difference(
 _BANDS = Difference(Bands(reach=3), 0.6, tiny_share=0.4, tiny_scale=0.6)
 # A strength of exactly 1 would leave only the translator's half-precision output of the image.
 _RESTYLED = Difference(Translated(restyle=1.5), 0.25, (0.8, 1.2), tiny_share=0)
-_SPECTRUM = Difference(Source.SPECTRUM, 0.25, (0, 0.7), tiny_share=0)
+_SPECTRUM = Difference(Source.SPECTRUM, 0.35, (0, 0.7), tiny_share=0)
 _ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.45, (0, 1), 0.16, tiny_share=0.4, tiny_scale=0.56)
-_ENLARGED = Difference(Adversarial(enlarged=True), 0.1, (0, 1), 0.12, tiny_share=0)
+_ENLARGED = Difference(Adversarial(enlarged=True), 0.15, (0, 1), 0.12, tiny_share=0)
 
 # Perturbations come after the translator, which would smooth them away.
 DEFAULT = Recipe(

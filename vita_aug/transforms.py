@@ -43,7 +43,7 @@ class _Vita(Augmenter):
     ) -> None:
         """
         Args:
-            translator: A name, a folder or a module. None is a bundled one for the images' size.
+            translator: A name, a folder or a module. None is the bundled ones.
             model: The network in training, to choose among the recipe's `candidates` and for any
                 live attacks. Without it, there is one draw, and perturbations are stored ones.
             mean: With `std`, the normalisation of float batches, and the one that `model` expects.

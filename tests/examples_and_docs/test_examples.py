@@ -5,8 +5,10 @@ import re
 from dataclasses import replace
 
 import pytest
+import timm
 import torch
 
+import build_restyler
 import edges_to_photos
 import loop
 import quickstart
@@ -19,7 +21,7 @@ from image_sets import ResidentImages, flip_and_crop, in_batches, load_folder
 from policy_method import POLICIES
 from prime import Prime
 from schedules import SCHEDULES
-from vita_aug import RECIPES
+from vita_aug import RECIPES, load_translator
 from vita_aug.evaluation import Report
 
 NAMED = ("--method", "--recipe", "--curriculum")
@@ -50,15 +52,14 @@ def run(image_folder, tmp_path):
 
 def test_quickstart_shows_a_gain_on_digits(capsys):
     quickstart.main(["--epochs", "3", "--corrupt", "10"])
-    without, with_vita = map(
-        float, re.findall(r"corrupted error ([\d.]+)", capsys.readouterr().out)
-    )
-    assert with_vita < without
+    errors = dict(re.findall(r"(\w+): .* corrupted error ([\d.]+)", capsys.readouterr().out))
+    assert list(errors) == ["none", "TrivialAugment", "AugMix", "VITA"]
+    assert float(errors["VITA"]) < float(errors["none"])
 
 
 def test_quickstart_on_a_folder(image_folder, capsys):
     quickstart.main(["--data", str(image_folder), "--epochs", "1", "--corrupt", "1"])
-    assert capsys.readouterr().out.count("clean error") == 2
+    assert capsys.readouterr().out.count("clean error") == 4
 
 
 @pytest.mark.parametrize(
@@ -159,3 +160,16 @@ def test_transferred_differences_vary_the_photo_of_an_edge_map(image_folder, tmp
     scores = edges_to_photos.main([str(image_folder), "--steps", "4", "--out", str(out)])
     assert scores["own in training"]["diversity"] > scores["pix2pix"]["diversity"] == 0
     assert out.exists()
+
+
+def test_the_restyler_is_better_at_its_job_than_what_it_starts_from():
+    judge = timm.create_model("resnet18", features_only=True, out_indices=(0, 1, 2)).eval()
+    photos = pictures(8, 3, 144, 144) * torch.linspace(0.3, 1, 8).view(8, 1, 1, 1)
+
+    def loss(translator):
+        torch.manual_seed(0)
+        return build_restyler.restyling_loss(translator, judge, photos[..., :80, :80])
+
+    briefly_trained = build_restyler.train_restyler(as_uint8(photos), judge, steps=30)
+    before = loss(load_translator("unet.photos"))
+    assert max(loss(briefly_trained), loss(load_translator("unet.restyler"))) < before

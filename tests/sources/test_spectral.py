@@ -70,7 +70,11 @@ def test_the_pyramid_is_a_filter_and_bilinear_interpolation(seed):
 
 
 def test_restyling_goes_toward_the_partner():
-    translator, x, reach = load_translator("unet.photos"), textures(64, 64), torch.ones(4, 1, 1, 1)
+    translator, x, reach = (
+        load_translator("unet.restyler"),
+        textures(64, 64),
+        torch.ones(4, 1, 1, 1),
+    )
     plain = translator(x)
     torch.testing.assert_close(translator(x, style=(ROWS, reach)), plain, atol=1e-4, rtol=0)
     x[2:] -= 0.3

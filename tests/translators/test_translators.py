@@ -30,11 +30,16 @@ def edit_config(folder, **changes):
 
 
 @pytest.mark.parametrize("name", list_translators())
-def test_bundled_translators_are_small_frozen_and_trained(name, device):
+def test_bundled_translators_are_small_and_frozen(name, device):
     assert sum(path.stat().st_size for path in (BUNDLED / name).iterdir()) <= 4e6
     translator = load_translator(name).to(device)
     assert not translator.training
     assert not any(weight.requires_grad for weight in translator.parameters())
+
+
+@pytest.mark.parametrize("name", ["unet.cifar10", "unet.photos"])
+def test_those_for_a_size_have_perturbations_and_undo_noise(name, device):
+    translator = load_translator(name).to(device)
     assert (translator.perturbations.scales > 0).all()
     side = 32 * translator.architecture.stride
     clean = pictures(4, 3, side, side).to(device)

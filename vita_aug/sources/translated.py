@@ -20,7 +20,7 @@ class Translated(DifferenceSource):
     flags = (Source.TRANSLATED, Source.TRANSLATED)
 
     def differences(self, request: Request) -> torch.Tensor:
-        translator = request.scene.placement.translator(request.scene.pixels)
+        translator = request.scene.placement.translator(request.scene.pixels, bool(self.restyle))
         if not isinstance(translator, Translator):
             name = f"The translator {type(translator).__name__} (a classifier belongs in model=)"
             return differences_by(translator, request, name)

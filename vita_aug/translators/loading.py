@@ -8,6 +8,7 @@ from .translator import Translator
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 HUB_PREFIX = "hf-hub:"
+RESTYLER = "unet.restyler"
 LARGEST_SMALL_SIDE = 96
 
 
