@@ -194,7 +194,8 @@ def test_a_subset_of_imagenet_with_an_imagenet_model(tmp_path):
         ("c.txt", "n01440764 4\nn01443537 2\n", {"n01440764": 4, "n01443537": 2}),
         ("c.csv", '"name";"output"\n"a, b";4\nc;2\n;\n', {"a, b": 4, "c": 2}),
         ("c.tsv", "4\ta\n2\tc\n", {"a": 4, "c": 2}),
-        ("c.json", '{"a": 4}', {"a": 4}),
+        ("c.csv", "a,4.0\n10,2E+00\n", {"a": 4, "10": 2}),
+        ("c.JSON", '{"a": 4, "b": "2"}', {"a": 4, "b": 2}),
         ("c.json", '{"1": ["n01443537", "goldfish"], "0": "a"}', {"n01443537": 1, "a": 0}),
     ],
 )

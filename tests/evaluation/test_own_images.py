@@ -3,6 +3,7 @@
 import random
 import zlib
 
+import cloudpickle
 import imagecorruptions
 import numpy as np
 import pytest
@@ -102,6 +103,15 @@ def test_the_cache_is_used_and_never_stale(made, tmp_path, monkeypatch):
 def test_workers_need_no_main_guard_and_change_nothing(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     assert run_python(tmp_path / "script.py", PYTHONPATH=str(ROOT)) == "started\n"
+
+
+def test_a_job_can_be_opened_without_importing_the_package(tmp_path):
+    job = standard.Job(PAIRS[0][0][None].numpy(), [0], "fog", [1], 0, None, b"")
+    for module in workers._SENT:
+        cloudpickle.register_pickle_by_value(module)
+    code = "import pickle, sys; pickle.loads(open(sys.argv[1], 'rb').read()); print(*sys.modules)"
+    (tmp_path / "job").write_bytes(cloudpickle.dumps(job.run))
+    assert "torch" not in run_python("-c", code, tmp_path / "job").split()
 
 
 def test_every_core_is_used_once_the_work_repays_it(monkeypatch):

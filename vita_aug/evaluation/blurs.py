@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-type Layers = dict[tuple[int, ...], np.ndarray]
+# Not a `type` statement, which would be pickled by name and make a worker import torch.
+Layers = dict[tuple[int, ...], np.ndarray]
 
 # For each severity: the blur's sigma, how far a pixel reaches, and the number of sweeps.
 GLASS = ((0.7, 1, 2), (0.9, 2, 1), (1, 2, 3), (1.1, 3, 2), (1.5, 4, 2))
@@ -45,7 +46,7 @@ def glass_blur(image: np.ndarray, severity: int, seed: int) -> np.ndarray:
 
 def zoom_blur(image: np.ndarray, severity: int, layers: Layers) -> np.ndarray:
     """`layers` keeps this image's enlargements, most of which several severities share."""
-    from scipy.ndimage import zoom
+    from scipy.ndimage import zoom  # type: ignore[import-untyped]
 
     planes = (image.transpose(2, 0, 1) / 255).astype(np.float32, order="C")
     _, height, width = planes.shape

@@ -82,7 +82,8 @@ def save_chart(reports: Mapping[str, Report], path: str | Path) -> None:
     panels = figure.subplot_mosaic(layout, width_ratios=(4, 1))
     _draw_scores(panels["S"], reports)
     labels = [f"{name} ({r.mean_name} {r.formatted(r.mce)})" for name, r in reports.items()]
-    legend = figure.legend(panels["S"].containers, labels, loc="outside lower center", ncols=2)
+    swatches = [bars[0] for bars in panels["S"].containers]
+    legend = figure.legend(swatches, labels, loc="outside lower center", ncols=2)
     for label in legend.get_texts():
         label.set_parse_math(False)
     _draw_severities(panels["L"], reports)

@@ -68,21 +68,32 @@ def _imagenet() -> list[str]:
     return ImageNetInfo().label_names()
 
 
-def _from_json(content: Any) -> list[str] | dict[str, int]:
-    if isinstance(content, list):
-        return content
-    if all(isinstance(value, int) for value in content.values()):
-        return content
-    # By number: transformers' id2label, or Keras' {"0": ["n01440764", "tench"]}.
-    return _unique((v[0] if isinstance(v, list) else v, int(k)) for k, v in content.items())
+def _whole(value: object) -> int | None:
+    """Spreadsheets may write 7 as 7.0 or 7E+00."""
+    is_number = re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d\d?)?", str(value))
+    return int(float(str(value))) if is_number and float(str(value)).is_integer() else None
 
 
-def _unique(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
+def _from_rows(rows: Sequence[Sequence[Any]]) -> dict[str, int]:
+    """Names and outputs, in either order. If both are numbers, the name comes first."""
+    lasts, firsts = (sum(_whole(row[at]) is not None for row in rows) for at in (-1, 0))
     outputs: dict[str, int] = {}
-    for name, output in pairs:
+    for row in rows:
+        name, *rest = row if lasts >= firsts else row[::-1]
+        if len(rest) != 1 or (output := _whole(rest[0])) is None:
+            raise ValueError(f"expected a name and the number of its output, got {list(row)}")
         if outputs.setdefault(name, output) != output:
             raise ValueError(f"{name!r} has the outputs {outputs[name]} and {output}")
     return outputs
+
+
+def _from_json(content: Any) -> list[str] | dict[str, int]:
+    if isinstance(content, list):
+        return content
+    # transformers' id2label and Keras' {"0": ["n01440764", "tench"]} go from outputs to names.
+    if all(key.isdecimal() and isinstance(v, str | list) for key, v in content.items()):
+        return _from_rows([(v if isinstance(v, str) else v[0], k) for k, v in content.items()])
+    return _from_rows(list(content.items()))
 
 
 def _cells(line: str) -> list[str]:
@@ -93,20 +104,18 @@ def _cells(line: str) -> list[str]:
     return [cell.strip() for cell in cells if cell.strip()]
 
 
+def _has_number(row: list[str]) -> bool:
+    return any(_whole(cell) is not None for cell in row)
+
+
 def _from_lines(text: str) -> list[str] | dict[str, int]:
     lines = [line for line in map(str.strip, text.splitlines()) if _cells(line)]
     rows = [_cells(line) for line in lines]
-    if not any(len(row) > 1 and any(map(str.isdecimal, row)) for row in rows):
+    if not any(len(row) > 1 and _has_number(row) for row in rows):
         # ImageNet's own list follows each folder name with a description.
         names = (row[0] if len(row) == 1 else line for row, line in zip(rows, lines, strict=True))
         return [re.sub(rf"^({_SYNSET})[\s,;].*", r"\1", name) for name in names]
-    if not any(map(str.isdecimal, rows[0])):
-        del rows[0]  # a header
-    place = 1 if all(row[-1].isdecimal() for row in rows) else 0
-    for row in rows:
-        if len(row) != 2 or not row[place].isdecimal():
-            raise ValueError(f"expected a name and the number of its output, got {row}")
-    return _unique((row[1 - place], int(row[place])) for row in rows)
+    return _from_rows(rows if _has_number(rows[0]) else rows[1:])  # or it is a header
 
 
 def read_class_list(path: str | Path) -> list[str] | dict[str, int]:
@@ -116,8 +125,10 @@ def read_class_list(path: str | Path) -> list[str] | dict[str, int]:
         raise FileNotFoundError(f"The class list {path} is not a file, 'imagenet' or 'numbers'.")
     try:
         text = path.read_text("utf-8-sig")
-        classes = _from_json(json.loads(text)) if path.suffix == ".json" else _from_lines(text)
-    except (ValueError, AttributeError, csv.Error) as error:
+        classes = (
+            _from_json(json.loads(text)) if path.suffix.lower() == ".json" else _from_lines(text)
+        )
+    except (ValueError, AttributeError, IndexError, csv.Error) as error:
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
         raise ValueError(f"Cannot read the class list {path}: {cause}.") from error
     if not classes:
