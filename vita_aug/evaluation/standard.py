@@ -33,6 +33,14 @@ def numpy_seeded(seed: int) -> Iterator[None]:
         np.random.set_state(callers_state)
 
 
+def reuse_freed_memory() -> None:
+    """Once glibc has freed a block this large, it stops handing smaller ones back to the system.
+
+    Faulting their pages in again takes a third of a small model's time on a CPU.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 def missing_extra(error: ImportError) -> ImportError:
     return ImportError(
         "Corrupting your own images needs the 'corruptions' extra of vita_aug "
@@ -92,6 +100,7 @@ class Job:
 
     def run(self) -> np.ndarray:
         """uint8 `(severities, images, C, H, W)`."""
+        reuse_freed_memory()
         make = self._cached if self.cache else self._made
         return np.stack([make(*each) for each in zip(self.images, self.rows, strict=True)], 1)
 

@@ -59,12 +59,14 @@ def run_jobs[T](
 
     With `in_turns`, the workers rest while the caller works, and so leave it every core.
     """
+    standard.reuse_freed_memory()
     if not workers:
         yield from ((tag, job.run()) for tag, job in jobs)
         return
-    pool = _loky().ProcessPoolExecutor(workers, env=_ONE_THREAD)
+    loky = _loky()
     for module in _SENT:
         importlib.import_module("cloudpickle").register_pickle_by_value(module)
+    pool = loky.ProcessPoolExecutor(workers, env=_ONE_THREAD)
     waiting: deque[tuple[T, Future[np.ndarray]]] = deque()
 
     def results(keeping: int) -> Generator[tuple[T, np.ndarray]]:
