@@ -22,6 +22,8 @@ class Records:
         return [run for run in map(json.loads, lines) if run["options"] == options]
 
     def add(self, options: str, seed: int, result: dict) -> None:
+        # A report's record names folders of the machine that it ran on.
+        result = {key: value for key, value in result.items() if key != "record"}
         with self.path.open("a") as lines:
             print(json.dumps({"options": options, "seed": seed, **result}), file=lines)
 
