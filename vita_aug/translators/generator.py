@@ -61,7 +61,7 @@ class Generator(nn.Module):
     def sample(
         self, images: torch.Tensor, draws: Draws, style: Style | None = None
     ) -> torch.Tensor:
-        """The same as a call, with any latent code taken from `draws`. Takes any number of bands."""
+        """Like a call, with any latent code taken from `draws`. Takes any number of bands."""
         (count, channels), latent = images.shape[:2], self.architecture.latent
         code = draws.normal(count, latent) if latent else None
         if channels in (1, 3):
