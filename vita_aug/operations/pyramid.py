@@ -66,3 +66,10 @@ def axis_to_halve(images: torch.Tensor, longest: int) -> int | None:
     if max(height, width) <= longest:
         return None
     return DOWN if width <= longest or height > max(longest, width * 2 // 3) else ACROSS
+
+
+def shrunk(images: torch.Tensor, longest: int) -> torch.Tensor:
+    """Halved until no side is over `longest`. `enlarged` is the way back."""
+    while axis := axis_to_halve(images, longest):
+        images = halved(images, axis)
+    return images

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional as F
 
 from ..edge.transfers import made_once
-from .pyramid import add_doubled_, axis_to_halve, enlarged, halved
+from .pyramid import add_doubled_, axis_to_halve, enlarged, halved, shrunk
 
 LEAST_GAIN, MOST_GAIN = 0.05, 2
 # A change of basis costs as much as dozens of sums, so larger images are halved first.
@@ -70,9 +70,7 @@ def _coarse_band_differences(
 
 def amplitude_differences(images: torch.Tensor, partners: torch.Tensor) -> torch.Tensor:
     """The change from taking a partner's Fourier amplitude, in all but the fine detail."""
-    coarse = images
-    while axis := axis_to_halve(coarse, LONGEST_TRANSFORMED):
-        coarse = halved(coarse, axis)
+    coarse = shrunk(images, LONGEST_TRANSFORMED)
     spectra = torch.fft.rfft2(coarse)
     # Several times cheaper than abs(), which guards against an overflow that cannot happen here.
     power = torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag)

@@ -152,5 +152,8 @@ class Difference:
             length = self.rms * math.sqrt(difference[0].numel())
             # The floor keeps mere rounding error from being blown up into a difference.
             scale = scale * length / row_norms(difference, floor=1e-3)
-        samples.index_add_(0, rows, difference.mul_(scale))
+        if self.rms or self._bounds != (1, 1):
+            difference.mul_(scale)
+        # With int64 rows, a CPU adds value by value, which takes twice as long.
+        samples.index_add_(0, rows.int(), difference)
         return keeps

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import torch
 
+from ..operations.pyramid import enlarged, shrunk
 from ..translators import Translator
 from .base import DifferenceSource, Request, Source
 from .custom import differences_by
+
+# About the size at which the bundled restyler saw whole photos.
+LONGEST_RESTYLED = 160
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,10 @@ class Translated(DifferenceSource):
         if not isinstance(translator, Translator):
             name = f"The translator {type(translator).__name__} (a classifier belongs in model=)"
             return differences_by(translator, request, name)
-        if self.restyle:
-            images, partners = request.paired_images()
-            style = partners, request.draws.between((0, self.restyle), len(images), 1, 1, 1)
-        else:
-            images, style = request.images(), None
-        return translator.sample(images, request.draws, style).sub_(images)[: len(request.rows)]
+        if not self.restyle:
+            return translator.sample(images := request.images(), request.draws).sub_(images)
+        images, partners = request.paired_images()
+        style = partners, request.draws.between((0, self.restyle), len(images), 1, 1, 1)
+        coarse = shrunk(images, LONGEST_RESTYLED)
+        change = translator.sample(coarse, request.draws, style).sub_(coarse)
+        return enlarged(change[: len(request.rows)], *images.shape[2:])
