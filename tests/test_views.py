@@ -96,7 +96,7 @@ def test_the_default_views_are_the_clean_one_and_two_samples(side):
     assert batch.views == 3
     assert torch.equal(batch.images[:32], x)
     assert (batch.sources[:32] == Source.CLEAN).all()
-    for source in (Source.OWN_WEAK, Source.BANDS, Source.ADVERSARIAL, Source.TRANSLATED):
+    for source in (Source.OWN_WEAK, Source.ADVERSARIAL, Source.TRANSLATED):
         assert 0 < share_with(batch, source, slice(32, 96)) < 1
 
 

@@ -180,29 +180,43 @@ PAPER = Recipe(
     attack_budget=None,
 )
 
-_TONE = Difference(
-    Source.OWN_WEAK, 0.15, (0, 1), operations=("autocontrast", "equalize"), tiny_share=0.3
-)
-_WEAK = Difference(
-    Source.WEAK, 0.5, (0, 0.6), None, (*PAPER_OPERATIONS, "solarize"), kept=0.8, tiny_share=0.85
-)
-_BANDS = Difference(Bands(reach=3), 0.6, tiny_share=0.4, tiny_scale=0.6)
+_TONE = Difference(Source.OWN_WEAK, 0.15, (0, 1), operations=("autocontrast", "equalize"))
+_OPERATIONS = (*PAPER_OPERATIONS, "solarize")
+_WEAK = Difference(Source.WEAK, 0.5, (0, 0.6), None, _OPERATIONS, kept=0.8, tiny_scale=0.92)
+_BANDS = Difference(Bands(reach=3), 0.6, tiny_scale=0.6)
 # A strength of exactly 1 would leave only the translator's half-precision output of the image.
 _RESTYLED = Difference(Translated(restyle=1.5), 0.25, (0.8, 1.2), tiny_share=0)
 _SPECTRUM = Difference(Source.SPECTRUM, 0.35, (0, 0.7), tiny_share=0)
-_ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.45, (0, 1), 0.16, tiny_share=0.4, tiny_scale=0.56)
-_ENLARGED = Difference(Adversarial(enlarged=True), 0.15, (0, 1), 0.12, tiny_share=0)
+_ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.45, (0, 1), rms=0.16, tiny_scale=0.56)
+_ENLARGED = Difference(Adversarial(enlarged=True), 0.15, (0, 1), rms=0.12, tiny_share=0)
 
-# Perturbations come after the translator, which would smooth them away.
+
+def _stages(tone: float, weak: float, bands: float, adversarial: float) -> tuple[Stage, ...]:
+    """The defaults' stages, with these shares on tiny images."""
+    return (
+        (replace(_TONE, tiny_share=tone),),
+        (replace(_WEAK, tiny_share=weak),),
+        (replace(_BANDS, tiny_share=bands),),
+        (_RESTYLED,),
+        (_SPECTRUM,),
+        # After the restyler, which would smooth them away.
+        (replace(_ADVERSARIAL, tiny_share=adversarial), _ENLARGED),
+    )
+
+
 DEFAULT = Recipe(
-    stages=((_TONE,), (_WEAK,), (_BANDS,), (_RESTYLED,), (_SPECTRUM,), (_ADVERSARIAL, _ENLARGED)),
-    translation=Difference(Source.TRANSLATED, 0, (0.5, 1.4), tiny_share=0.125),
-    consistency_weight=3.0,
+    _stages(tone=0.5, weak=0.75, bands=0, adversarial=0.35),
+    translation=Difference(Source.TRANSLATED, 0, (0.3, 1.3), tiny_share=0.5),
+    consistency_weight=1.0,
     attack_budget=0,
     candidates=2,
 )
-# No clean view stands beside the samples, so some of them stay clean.
-SINGLE_VIEW = replace(DEFAULT, untouched=0.25)
+SINGLE_VIEW = replace(
+    DEFAULT,
+    stages=_stages(tone=0.3, weak=0.85, bands=0.4, adversarial=0.4),
+    translation=Difference(Source.TRANSLATED, 0, (0.5, 1.4), tiny_share=0.125),
+    untouched=0.25,  # because no clean view stands beside the samples
+)
 
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)
 _FRIENDLY_PGD_10 = replace(_PGD_10, patience=2)
