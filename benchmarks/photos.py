@@ -26,16 +26,19 @@ PILOT = " --size 128 --model photo-pilot --schedule photo-pilot"
 FINE_TUNING = " --model resnet-18-imagenette --schedule fine-tune"
 OURS = ("vita-transform", "vita")
 SOURCES = ("weak", "adversarial", "translator", "bands", "spectrum")
+CHANGES = (*(f"--ablate no-{name}" for name in SOURCES), "--live")
 
 # What follows --method in examples/train.py, the options that those share, and their seeds.
 EXPERIMENTS = {
     "rivals": (("flip-crop", "trivialaugment", "prime", "augmix", "prime-jsd", *OURS), PILOT, 2),
     "fine-tuning": (("flip-crop", "augmix", *OURS), " --size 128" + FINE_TUNING, 2),
     "ablations": (
-        ("vita-transform", *(f"vita-transform --ablate no-{name}" for name in SOURCES)),
+        [f"vita-transform {change}" for change in CHANGES],
         PILOT,
         2,
     ),
+    "64-pixels": (("augmix", *OURS), PILOT.replace("128", "64"), 1),
+    "224-pixels": (("augmix", *OURS), " --size 224" + FINE_TUNING, 1),
 }
 
 

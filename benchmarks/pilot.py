@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "examples"))
 
 import build_cifar10_translator
 import train
-from records import FOLDER, Records, error_cells, mean_and_deviation, mean_report, print_runs
+from records import FOLDER, Records, cells_beside, mean_and_deviation, mean_report, print_runs
 from vita_aug.evaluation import Report, save_chart
 
 RECORDS = Records(FOLDER / "pilot.jsonl")
@@ -24,25 +24,14 @@ CORRUPTIONS = {
     "trivialaugment": 1,
     "augmix": 3,
     "vita": 3,
-    "vita-transform": 3,
-    "vita-transform --live": 2,
-    "vita-transform --live --ablate one-draw": 1,
-    "vita-transform --live --ablate stored": 2,
-    "vita --live --ablate two-draws stored": 1,
+    "vita --live": 1,
     "vita --recipe paper": 1,
-    "vita-transform --ablate no-transfer": 1,
-    "vita-transform --ablate no-translator": 1,
-    "vita-transform --ablate only-weak": 1,
-    "vita-transform --ablate only-adversarial": 1,
+    "vita-transform": 2,
 }
 VARIANTS = {
-    "vita-transform": 3,
+    "vita-transform": 1,
     "vita-transform --curriculum rise-and-fall": 1,
-    "vita-transform --curriculum rising": 1,
-    "vita-transform --live --ablate stored": 2,
     **{f"vita-transform --translator {name}": 1 for name in TRANSLATORS},
-    "vita": 3,
-    "vita --live --ablate two-draws stored": 1,
 }
 POLICIES = {
     "flip-crop": 1,
@@ -60,8 +49,7 @@ CHARTED = ("flip-crop", "augmix", "vita-transform", "vita")
 
 
 def corruption_cells(runs: list[dict]) -> dict[str, str]:
-    ratio = mean_report(runs).mce / mean_report(RECORDS.of("--method augmix")).mce
-    return {**error_cells(runs), "mCE / AugMix's": f"{ratio:.2f}"}
+    return cells_beside(RECORDS.of("--method augmix"), runs)
 
 
 def clean_cells(runs: list[dict]) -> dict[str, str]:
