@@ -121,10 +121,10 @@ class FrameDraws(Draws):
         self.device, self._of_clips, self._frames = draws.device, draws, frames
 
     def uniform(self, *shape: int) -> torch.Tensor:
-        if not shape or shape[0] % self._frames:
+        if not shape or shape[0] % self._frames > 1:  # a partner may follow as one more row
             return self._of_clips.uniform(*shape)
-        drawn = self._of_clips.uniform(shape[0] // self._frames, *shape[1:])
-        return drawn.repeat_interleave(self._frames, 0)
+        drawn = self._of_clips.uniform(-(-shape[0] // self._frames), *shape[1:])
+        return drawn.repeat_interleave(self._frames, 0)[: shape[0]]
 
     def uniform_on_host(self, *shape: int) -> torch.Tensor:
         return self._of_clips.uniform_on_host(*shape)

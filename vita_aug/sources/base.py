@@ -96,11 +96,12 @@ class Request:
     def paired_images(self) -> tuple[torch.Tensor, torch.Tensor]:
         """`images()`, and which of them is each one's partner, so that each is analysed once.
 
-        Where the rows show one image only, its clean partner follows as further rows.
+        Where the rows show one image only, its clean partner follows as one more row.
         """
         images, frames = self.images(), self.scene.frames
         if len(images) == frames < len(self._clean):
-            images = torch.cat([images, self.partners()])
+            images = torch.cat([images, self._clean[self._others(self.rows[:1])]])
+            return images, torch.full((len(images),), frames, device=images.device)
         rows = torch.arange(len(images), device=images.device)
         return images, (rows // frames * frames + frames // 2 if frames > 1 else rows).roll(frames)
 
