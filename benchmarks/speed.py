@@ -135,6 +135,7 @@ def show_compiled() -> None:
     rows = []
     for shape in (SHAPES[0], SHAPES[-1]):
         x, compiled = batch(*shape)[0].to(DEVICE), VitaTransform()
+        compiled(x)  # loads the translator
         # The call itself stays out of a compiled step, so this compiles what is inside it.
         compiled._draw = torch.compile(compiled._draw)
         start = time.perf_counter()
