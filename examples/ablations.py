@@ -32,7 +32,7 @@ ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
     "no-spectrum": lambda recipe: recipe.without(Source.SPECTRUM),
     "no-differences": lambda recipe: replace(recipe, stages=()),
     "no-samples": lambda recipe: replace(
-        recipe, stages=(), translation=None, samples=0, clean_view=True
+        recipe, stages=(), translation=None, samples=0, clean_view=True, candidates=1
     ),
     "only-weak": lambda recipe: recipe.without(~WEAK),
     "only-adversarial": lambda recipe: recipe.without(~Source.ADVERSARIAL),

@@ -5,6 +5,7 @@ from torch import distributed as dist
 from torch import nn
 from torch.utils.data import DataLoader
 
+import demo
 import with_ddp
 from helpers import classifier, pictures
 from vita_aug import VitaTransform
@@ -29,6 +30,6 @@ if __name__ == "__main__":
     for _ in range(2):  # an unused parameter would fail the second step
         parent(pictures()).sum().backward()
     if dist.get_rank() == 0:  # a collective in the attack would leave this waiting
-        multi(pictures(), torch.zeros(8, dtype=torch.long))
+        multi(*next(iter(DataLoader(demo.Digits(), 8))))
     dist.barrier()
     dist.destroy_process_group()

@@ -163,13 +163,14 @@ def test_transferred_differences_vary_the_photo_of_an_edge_map(image_folder, tmp
 
 
 def test_the_restyler_is_better_at_its_job_than_what_it_starts_from():
-    judge = timm.create_model("resnet18", features_only=True, out_indices=(0, 1, 2)).eval()
+    judge = timm.create_model("resnet18", features_only=True, out_indices=(0, 1, 2))
+    judge.eval().requires_grad_(False)
     photos = pictures(8, 3, 144, 144) * torch.linspace(0.3, 1, 8).view(8, 1, 1, 1)
 
     def loss(translator):
         torch.manual_seed(0)
         return build_restyler.restyling_loss(translator, judge, photos[..., :80, :80])
 
-    briefly_trained = build_restyler.train_restyler(as_uint8(photos), judge, steps=30)
+    briefly_trained = build_restyler.train_restyler(as_uint8(photos), judge, steps=60)
     before = loss(load_translator("unet.photos"))
     assert max(loss(briefly_trained), loss(load_translator("unet.restyler"))) < before
