@@ -2,6 +2,9 @@ import os
 
 # Before huggingface_hub is imported: no test may reach the network.
 os.environ["HF_HUB_OFFLINE"] = "1"
+# Before torch is: side by side, each worker's threads would spin on the others' cores.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 import threading
 
