@@ -4,7 +4,6 @@ import argparse
 import collections
 import copy
 import os
-import sys
 from pathlib import Path
 
 import lightning
@@ -182,9 +181,7 @@ def test_timm_from_a_folder_and_the_hub(tmp_path, hub):
         ("MobileViT", {"size": {"shortest_edge": 48}, "crop_size": 40}),
     ],
 )
-def test_transformers_from_a_folder(tmp_path, monkeypatch, photo, kind, settings):
-    # transformers would take benchmarks/kernels.py for the package of that name.
-    monkeypatch.setitem(sys.modules, "kernels", None)
+def test_transformers_from_a_folder(tmp_path, photo, kind, settings):
     config = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[8], depths=[1])
     model = transformers.ResNetForImageClassification(config)
     processor = getattr(transformers, f"{kind}ImageProcessor")(**settings)

@@ -1,6 +1,6 @@
 """Operations on pixel values. Each maps `(N, C, H, W)` in [0, 1] to a tensor like it.
 
-Those written here are the ones that `benchmarks/kernels.py` finds slower in kornia.
+Those written here are the ones that `benchmarks/beside_kornia.py` finds slower in kornia.
 """
 
 import torch
