@@ -6,6 +6,7 @@ Made of sums of slices: on a CPU, pooling and `interpolate` take several times a
 from collections.abc import Iterator
 
 import torch
+from torch.nn import functional as F
 
 DOWN, ACROSS = 2, 3
 
@@ -40,9 +41,17 @@ def halved(images: torch.Tensor, axis: int) -> torch.Tensor:
     return coarse
 
 
+def _interpolated(coarse: torch.Tensor, axis: int, side: int) -> torch.Tensor:
+    """For an accelerator, where each operator costs more than the work in it."""
+    factors = (2.0, 1.0) if axis == DOWN else (1.0, 2.0)
+    return F.interpolate(coarse, scale_factor=factors, mode="bilinear").narrow(axis, 0, side)
+
+
 def add_doubled_(
     images: torch.Tensor, coarse: torch.Tensor, axis: int, times: float = 1
 ) -> torch.Tensor:
+    if not images.is_cpu:
+        return images.add_(_interpolated(coarse, axis, images.shape[axis]), alpha=times)
     for target, source, weight in _taps(images, coarse, axis):
         target.add_(source, alpha=weight * times)
     return images
@@ -57,6 +66,8 @@ def enlarged(coarse: torch.Tensor, height: int, width: int) -> torch.Tensor:
         rest, axis = enlarged(coarse, height, -(-width // 2)), ACROSS
     else:
         return coarse
+    if not coarse.is_cpu:
+        return _interpolated(rest, axis, height if axis == DOWN else width)
     return add_doubled_(coarse.new_zeros(count, channels, height, width), rest, axis)
 
 
