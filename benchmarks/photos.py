@@ -25,12 +25,13 @@ PHOTOS_OF_A_CLASS = 10
 PILOT = " --size 128 --model photo-pilot --schedule photo-pilot"
 FINE_TUNING = " --model resnet-18-imagenette --schedule fine-tune"
 OURS = ("vita-transform", "vita")
+RIVALS = ("flip-crop", "trivialaugment", "prime", "augmix", "prime-jsd")
 SOURCES = ("weak", "adversarial", "translator", "bands", "spectrum")
 CHANGES = (*(f"--ablate no-{name}" for name in SOURCES), "--live")
 
 # What follows --method in examples/train.py, the options that those share, and their seeds.
 EXPERIMENTS = {
-    "rivals": (("flip-crop", "trivialaugment", "prime", "augmix", "prime-jsd", *OURS), PILOT, 2),
+    "rivals": ((*RIVALS, *OURS, "vita --recipe strong"), PILOT, 2),
     "fine-tuning": (("flip-crop", "augmix", *OURS), " --size 128" + FINE_TUNING, 2),
     "ablations": (
         [f"vita-transform {change}" for change in CHANGES],

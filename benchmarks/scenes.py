@@ -50,6 +50,7 @@ METHODS = {
     "AugMix's tone operations + JSD": AugMixTones,
     "`VitaTransform()`": lambda: Vita(VitaTransform()),
     "`MultiSourceBatch()`": lambda: Vita(MultiSourceBatch()),
+    '`MultiSourceBatch(recipe="strong")`': lambda: Vita(MultiSourceBatch(recipe="strong")),
 }
 
 

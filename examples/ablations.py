@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from vita_aug import Recipe, Source
 from vita_aug.attacks.gradient import PAPER_GRADIENT_ATTACKS
+from vita_aug.recipes import FROM_A_PARTNER
 
 WEAK = Source.WEAK | Source.OWN_WEAK
 
@@ -28,8 +30,7 @@ ABLATIONS: dict[str, Callable[[Recipe], Recipe]] = {
     "no-translator": lambda recipe: recipe.without(Source.TRANSLATED),
     "no-weak": lambda recipe: recipe.without(WEAK),
     "no-adversarial": lambda recipe: recipe.without(Source.ADVERSARIAL),
-    "no-bands": lambda recipe: recipe.without(Source.BANDS),
-    "no-spectrum": lambda recipe: recipe.without(Source.SPECTRUM),
+    **{f"no-{each.name}".lower(): partial(Recipe.without, source=each) for each in FROM_A_PARTNER},
     "no-differences": lambda recipe: replace(recipe, stages=()),
     "no-samples": lambda recipe: replace(
         recipe, stages=(), translation=None, samples=0, clean_view=True, candidates=1

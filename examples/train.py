@@ -155,7 +155,7 @@ def main(argv: list[str] | None = None) -> dict:
         result["accuracy"] = accuracy
         print("accuracy:", ", ".join(f"{key} {value:.1f}%" for key, value in accuracy.items()))
     if args.shifts:
-        result["shifts"] = shifts = shift_errors(model, in_batches(splits.test))
+        result["shifts"] = shifts = shift_errors(model, in_batches(splits.test), args.hold_out)
         print("shifts:", ", ".join(f"{key} {value:.1f}%" for key, value in shifts.items()))
     if args.corrupted:
         names = VALIDATION_CORRUPTIONS if args.validation else TEST_CORRUPTIONS

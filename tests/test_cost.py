@@ -37,9 +37,10 @@ def test_few_operators_at_any_batch_size(kind, prepare, device):
     assert not READS_BACK & (set(small.names) if prepare is as_uint8 else small.names_off_host)
 
 
-def test_few_operators_on_photos_off_the_cpu(kind):
+@pytest.mark.parametrize("recipe", [None, "strong"])
+def test_few_operators_on_photos_off_the_cpu(kind, recipe):
     batches = (torch.empty(count, 3, 224, 224, device="meta").byte() for count in (128, 512))
-    small, large = (steady_call(kind(), x).names for x in batches)
+    small, large = (steady_call(kind(recipe=recipe), x).names for x in batches)
     assert small == large
     assert small.total() <= MOST_OPERATORS_ON_PHOTOS
 

@@ -14,6 +14,7 @@ from torchvision.transforms import v2
 from helpers import as_uint8, images_of, only, pictures
 from vita_aug import RECIPES, Difference, MultiSourceBatch, Source, VitaTransform, jsd_loss
 from vita_aug.policies import RandomPolicy
+from vita_aug.recipes import FROM_A_PARTNER
 from vita_aug.sources import Translated, weak
 
 X = pictures(8, 3, 48, 64)
@@ -185,7 +186,8 @@ def test_one_clip_is_not_a_batch():
 
 @pytest.mark.parametrize("channels", [2, 4, 13])
 @pytest.mark.parametrize(
-    "source", [Source.OWN_WEAK, Source.ADVERSARIAL, Source.BANDS, Source.SPECTRUM, Translated(1.5)]
+    "source",
+    [Source.OWN_WEAK, Source.ADVERSARIAL, *FROM_A_PARTNER, Translated(1.5), Translated(vary=0.7)],
 )
 def test_every_band_gets_every_kind_of_change(channels, source):
     x = pictures(8, channels) * 0.6 + 0.3

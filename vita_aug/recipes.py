@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 from .attacks.gradient import PAPER_GRADIENT_ATTACKS, GradientAttack
@@ -14,6 +15,9 @@ from .sources.custom import ImageFunction
 from .sources.difference import Difference
 
 type Stage = tuple[Difference, ...]
+FROM_A_PARTNER = (
+    Source.BANDS | Source.SPECTRUM | Source.COLOURS | Source.LAYOUT | Source.SHAPES | Source.WAVES
+)
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,7 @@ class Recipe:
                     return tuple(filter(None, ((always,), coarser)))
             return (stage,)
 
-        alone = self.without(Source.BANDS | Source.SPECTRUM)
+        alone = self.without(FROM_A_PARTNER)
         return replace(alone, stages=sum(map(always_perturbed, alone.stages), ()))
 
     def without(self, source: Source | Difference | DifferenceSource | ImageFunction) -> Recipe:
@@ -218,6 +222,30 @@ SINGLE_VIEW = replace(
     untouched=0.25,  # because no clean view stands beside the samples
 )
 
+_on_photos = partial(Difference, tiny_share=0)
+STRONG = replace(
+    DEFAULT,
+    stages=(
+        (replace(_TONE, share=0.3, tiny_share=0.5),),
+        (replace(_WEAK, share=0.45, tiny_share=0.75),),
+        (
+            _on_photos(Source.COLOURS, 0.12),
+            _on_photos(Source.LAYOUT, 0.12, (0, 0.75)),
+            _on_photos(Source.SHAPES, 0.12),
+        ),
+        (_on_photos(Bands(reach=2), 0.45),),
+        (
+            _on_photos(Translated(restyle=1.5, bundled="unet.photos"), 0.14, (0.9, 1.1)),
+            _on_photos(Translated(vary=0.7), 0.15, (0.9, 1.1)),
+        ),
+        (
+            replace(_ADVERSARIAL, share=0.35),
+            replace(_ENLARGED, share=0.12),
+            _on_photos(Source.WAVES, 0.1, (0, 1), rms=0.16),
+        ),
+    ),
+)
+
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)
 _FRIENDLY_PGD_10 = replace(_PGD_10, patience=2)
 
@@ -231,6 +259,7 @@ FAT = replace(TRADES, regularizer=_FRIENDLY_PGD_10, consistency_weight=0, cross_
 RECIPES = {
     "default": DEFAULT,
     "single-view": SINGLE_VIEW,
+    "strong": STRONG,
     "paper": PAPER,
     "adversarial": ADVERSARIAL,
     "trades": TRADES,

@@ -4,11 +4,11 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from helpers import only
+from helpers import only, pictures
 from vita_aug import Difference, load_translator
-from vita_aug.operations.pyramid import ACROSS, DOWN, enlarged, halved
-from vita_aug.operations.spectra import amplitude_differences, band_differences_
-from vita_aug.sources import Adversarial
+from vita_aug.operations.pyramid import ACROSS, DOWN, _interpolated, enlarged, halved
+from vita_aug.operations.spectra import amplitude_differences, band_differences_, strongest_waves_
+from vita_aug.sources import Adversarial, Translated
 
 ROWS = torch.arange(4)
 
@@ -67,6 +67,8 @@ def test_the_pyramid_is_a_filter_and_bilinear_interpolation(seed):
     torch.testing.assert_close(coarse, F.conv2d(padded, kernel, stride=2, groups=3))
     expected = F.interpolate(coarse, scale_factor=2, mode="bilinear")[..., :height, :width]
     torch.testing.assert_close(enlarged(coarse, height, width), expected)
+    off_the_cpu = _interpolated(_interpolated(coarse, ACROSS, width), DOWN, height)
+    torch.testing.assert_close(off_the_cpu, expected)
 
 
 def test_restyling_goes_toward_the_partner():
@@ -79,6 +81,32 @@ def test_restyling_goes_toward_the_partner():
     torch.testing.assert_close(translator(x, style=(ROWS, reach)), plain, atol=1e-4, rtol=0)
     x[2:] -= 0.3
     assert translator(x, style=(ROWS.roll(2), reach))[:2].mean() < plain[:2].mean() - 0.05
+
+
+@pytest.mark.parametrize("size", [(64, 64), (75, 128), (240, 320)])
+def test_waves_keep_the_one_that_stands_out(size):
+    wave = torch.cos(torch.arange(size[1]) * torch.pi / 8).expand(4, 3, *size)
+    found = strongest_waves_(textures(*size) + 0.2 * wave, torch.ones(4, 1, 1, 1))
+    assert F.cosine_similarity(found.flatten(1), wave.flatten(1)).min() > 0.9
+
+
+def test_a_flat_image_has_no_waves():
+    flat = torch.rand(4, 3, 1, 1).repeat(1, 1, 50, 70)
+    assert strongest_waves_(flat, torch.ones(4, 1, 1, 1)).norm() < 1e-6
+
+
+def test_varying_gives_equal_images_unequal_results_that_grow_with_it():
+    x = pictures(1, 3, 64, 64).expand(16, -1, -1, -1)
+    slight, strong = (only(Difference(Translated(vary=vary)))(x) for vary in (0.05, 0.7))
+    assert 0 < 5 * slight.std(0).mean() < strong.std(0).mean()
+
+
+def test_a_source_names_its_bundled_translator_but_yours_comes_first():
+    x, source = pictures(4), Difference(Translated(bundled="unet.photos"))
+    torch.testing.assert_close(
+        only(source)(x), load_translator("unet.photos")(x), atol=0.02, rtol=0
+    )
+    torch.testing.assert_close(only(source, translator=torch.nn.Identity())(x), x)
 
 
 def test_enlarged_perturbations_are_smoother():

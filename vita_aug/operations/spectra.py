@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import Any
 
 import torch
 from torch.nn import functional as F
@@ -13,7 +14,7 @@ from .pyramid import add_doubled_, axis_to_halve, enlarged, halved, shrunk
 
 LEAST_GAIN, MOST_GAIN = 0.05, 2
 # A change of basis costs as much as dozens of sums, so larger images are halved first.
-LONGEST_TRANSFORMED = 64
+LONGEST_TRANSFORMED, LONGEST_FOR_WAVES = 64, 160
 # Below uint8's rounding noise. A flat band needs a floor.
 LEAST_POWER = 1e-9
 
@@ -68,11 +69,42 @@ def _coarse_band_differences(
     return rows.T @ (spectra @ columns)
 
 
+def _power(spectra: torch.Tensor) -> torch.Tensor:
+    # Several times cheaper than abs(), which guards against an overflow that cannot happen here.
+    return torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag)
+
+
 def amplitude_differences(images: torch.Tensor, partners: torch.Tensor) -> torch.Tensor:
     """The change from taking a partner's Fourier amplitude, in all but the fine detail."""
     coarse = shrunk(images, LONGEST_TRANSFORMED)
     spectra = torch.fft.rfft2(coarse)
-    # Several times cheaper than abs(), which guards against an overflow that cannot happen here.
-    power = torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag)
+    power = _power(spectra)
     spectra *= power[partners].div_(power.add_(1e-6)).sqrt_().sub_(1)
     return enlarged(torch.fft.irfft2(spectra, coarse.shape[2:]), *images.shape[2:])
+
+
+@made_once
+def _window_and_frequencies(
+    height: int, width: int, device: torch.device
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Without a window, the image's rim would be its strongest wave."""
+    options: dict[str, Any] = {"dtype": torch.float32, "device": device}
+    window = torch.hann_window(height, **options).outer(torch.hann_window(width, **options))
+    down, across = torch.fft.fftfreq(height, **options), torch.fft.rfftfreq(width, **options)
+    return window, down[:, None].hypot(across)
+
+
+def strongest_waves_(images: torch.Tensor, tilt: torch.Tensor) -> torch.Tensor:
+    """The waves whose amplitude, times their frequency to the power `tilt`, is near the greatest.
+
+    Their own amplitude is arbitrary. `tilt` is `(N, 1, 1, 1)`. May overwrite `images`.
+    """
+    coarse = shrunk(images, LONGEST_FOR_WAVES)
+    height, width = coarse.shape[2:]
+    window, frequencies = _window_and_frequencies(height, width, images.device)
+    spectra = torch.fft.rfft2(coarse.sub_(coarse.mean((2, 3), keepdim=True)).mul_(window))
+    power = _power(spectra)
+    salience = power.sum(1, keepdim=True).mul_(frequencies.pow(2 * tilt))
+    salience /= salience.amax((2, 3), keepdim=True) + 1e-6
+    spectra *= power.add_(1e-6).rsqrt_().mul_(salience.square_().square_())
+    return enlarged(torch.fft.irfft2(spectra, (height, width), norm="ortho"), *images.shape[2:])

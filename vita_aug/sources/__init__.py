@@ -2,7 +2,8 @@
 
 from .adversarial import Adversarial
 from .base import DifferenceSource
+from .borrowed import Colours
 from .spectral import Bands
 from .translated import Translated
 
-__all__ = ["Adversarial", "Bands", "DifferenceSource", "Translated"]
+__all__ = ["Adversarial", "Bands", "Colours", "DifferenceSource", "Translated"]

@@ -15,7 +15,7 @@ from .placement import Placement
 class Source(enum.IntFlag):
     """What went into a row of `Batch.images`. A row can have several; a clean one has none.
 
-    Each but the last two also names a built-in source in a `Difference`.
+    Each but `CUSTOM` and `OWN_CUSTOM` also names a built-in source in a `Difference`.
     """
 
     CLEAN = 0
@@ -37,6 +37,14 @@ class Source(enum.IntFlag):
     """The change that a source of yours makes to another image."""
     OWN_CUSTOM = enum.auto()
     """The change that a source of yours makes to this image."""
+    COLOURS = enum.auto()
+    """A step toward another image's mean and deviation in each channel."""
+    LAYOUT = enum.auto()
+    """The step to another image, averaged down to 4x4."""
+    SHAPES = enum.auto()
+    """The parts of another image that are much lighter, or much darker, than their surroundings."""
+    WAVES = enum.auto()
+    """The few waves that stand out most in another image's spectrum. Give it an `rms`."""
 
 
 @dataclass

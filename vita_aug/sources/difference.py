@@ -11,8 +11,9 @@ from ..operations.catalogue import GEOMETRIC, PAPER_OPERATIONS, WEAK_OPERATIONS
 from ..randomness import FrameDraws
 from .adversarial import Adversarial
 from .base import DifferenceSource, Request, Scene, Source
+from .borrowed import Colours, Layout, Shapes
 from .custom import Custom, ImageFunction, checked
-from .spectral import Bands, Spectrum
+from .spectral import Bands, Spectrum, Waves
 from .translated import Translated
 from .weak import Weak
 
@@ -24,6 +25,10 @@ BUILT_IN: dict[Source, Callable[[tuple[str, ...]], DifferenceSource]] = {
     Source.TRANSLATED: lambda _: Translated(),
     Source.BANDS: lambda _: Bands(),
     Source.SPECTRUM: lambda _: Spectrum(),
+    Source.COLOURS: lambda _: Colours(),
+    Source.LAYOUT: lambda _: Layout(),
+    Source.SHAPES: lambda _: Shapes(),
+    Source.WAVES: lambda _: Waves(),
 }
 TINY_SIDE, PHOTO_SIDE = 32, 128
 

@@ -10,7 +10,7 @@ from torch import nn
 
 from ..files.perturbations import Perturbations
 from ..precision import fast_dtype
-from ..translators.loading import RESTYLER, bundled_for_size, load_translator
+from ..translators.loading import bundled_for_size, load_translator
 from ..translators.translator import Translator
 
 
@@ -35,8 +35,9 @@ class Placement:
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_placed": {}}
 
-    def translator(self, pixels: torch.Tensor, restyles: bool = False) -> nn.Module:
-        bundled = RESTYLER if restyles else bundled_for_size(*pixels.shape[-2:])
+    def translator(self, pixels: torch.Tensor, bundled: str | None = None) -> nn.Module:
+        """The user's, or else the bundled one of that name, or else the one for this size."""
+        bundled = bundled or bundled_for_size(*pixels.shape[-2:])
         *_, device = key = "translator", self.chosen is None and bundled, pixels.device
         if key not in self._placed:
             module = load_translator(bundled) if self.chosen is None else copy.deepcopy(self.chosen)

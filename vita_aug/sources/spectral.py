@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from ..operations.spectra import amplitude_differences, band_differences_
+from ..operations.spectra import amplitude_differences, band_differences_, strongest_waves_
 from .base import DifferenceSource, Request, Source
 
 
@@ -30,3 +30,14 @@ class Spectrum(DifferenceSource):
 
     def differences(self, request: Request) -> torch.Tensor:
         return amplitude_differences(*request.paired_images())[: len(request.rows)]
+
+
+@dataclass(frozen=True)
+class Waves(DifferenceSource):
+    moves_pixels = False
+    flags = (Source.WAVES, Source.WAVES)
+
+    def differences(self, request: Request) -> torch.Tensor:
+        # Photos fall off as 1 / frequency, so every tilt here favours finer waves than that.
+        tilt = request.draws.between((1, 2.2), len(request.rows), 1, 1, 1)
+        return strongest_waves_(request.partners(), tilt)

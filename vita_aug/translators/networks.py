@@ -81,7 +81,7 @@ class UNet(nn.Module):
         depth = architecture.depth
         widths = [3] + [architecture.width * 2 ** min(level, 2) for level in range(depth)]
         strides = [architecture.stride] + [2] * (depth - 1)
-        self.multiple = architecture.stride * 2 ** (depth - 1)
+        self.multiple, self.widths = architecture.stride * 2 ** (depth - 1), widths[1:]
         self.down = nn.ModuleList(
             nn.Conv2d(widths[level], widths[level + 1], 2 * stride, stride, stride // 2)
             for level, stride in enumerate(strides)
@@ -114,7 +114,7 @@ class ResNet(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         width, stride = architecture.width, architecture.stride
-        self.multiple = stride
+        self.multiple, self.widths = stride, [width]
         self.down = nn.Conv2d(3, width, 2 * stride, stride, stride // 2)
         self.blocks = nn.ModuleList(
             nn.Sequential(
