@@ -140,11 +140,11 @@ MORE_FOR_TUNING: dict[str, Shift] = {
 
 def shift_errors(model: nn.Module, batches: Iterable, tuning: bool = False) -> dict[str, float]:
     """The error in % under each shift, on uint8 batches. Every model meets the same images."""
-    batches = [(images.to(device_of(model)), labels) for images, labels in batches]
+    batches, device = list(batches), device_of(model)
 
     def shifted(shift: Shift) -> Iterable:
         for images, labels in batches:
-            pixels = images / 255
+            pixels = images.to(device) / 255
             yield shift(pixels, 0.2 + 0.8 * _uniform(pixels)).clamp(0, 1), labels
 
     with torch.random.fork_rng(devices=[]):
