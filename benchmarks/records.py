@@ -49,9 +49,10 @@ def mean_report(runs: list[dict]) -> Report:
 
 def error_cells(runs: list[dict]) -> dict[str, str]:
     """Clean error, each group's and mCE, over the seeds."""
-    cells = {name: f"{figure:.1f}" for name, figure in mean_report(runs).summary().items()}
+    report = mean_report(runs)
+    cells = {name: f"{figure:.1f}" for name, figure in report.summary().items()}
     cells["clean"] = mean_and_deviation(run["clean"] for run in runs)
-    cells["mCE"] = mean_and_deviation(Report(run["errors"]).mce for run in runs)
+    cells[report.mean_name] = mean_and_deviation(Report(run["errors"]).mce for run in runs)
     return cells
 
 
