@@ -33,13 +33,14 @@ CHANGES = (*(f"--ablate no-{name}" for name in SOURCES), "--live")
 EXPERIMENTS = {
     "rivals": ((*RIVALS, *OURS, "vita --recipe strong"), PILOT, 2),
     "fine-tuning": (("flip-crop", "augmix", *OURS), " --size 128" + FINE_TUNING, 2),
-    "ablations": (
-        [f"vita-transform {change}" for change in CHANGES],
-        PILOT,
-        2,
-    ),
+    "ablations": ([f"vita-transform {change}" for change in CHANGES], PILOT, 2),
     "64-pixels": (("augmix", *OURS), PILOT.replace("128", "64"), 1),
     "224-pixels": (("augmix", *OURS), " --size 224" + FINE_TUNING, 1),
+    "prime-strength": (
+        [f"prime --strength {strength}" for strength in (0.5, 1.0, 2.0)],
+        " --hold-out --validation" + PILOT.replace("128", "72"),  # a third of the cost
+        1,
+    ),
 }
 
 
