@@ -34,6 +34,7 @@ EXPERIMENTS = {
     "rivals": ((*RIVALS, *OURS, "vita --recipe strong"), PILOT, 2),
     "fine-tuning": (("flip-crop", "augmix", *OURS), " --size 128" + FINE_TUNING, 2),
     "ablations": ([f"vita-transform {change}" for change in CHANGES], PILOT, 2),
+    "48-pixels": (("augmix", *OURS), PILOT.replace("128", "48"), 1),
     "64-pixels": (("augmix", *OURS), PILOT.replace("128", "64"), 1),
     "224-pixels": (("augmix", *OURS), " --size 224" + FINE_TUNING, 1),
     "prime-strength": (

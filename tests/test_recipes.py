@@ -60,17 +60,23 @@ def test_without_reaches_the_regularizer():
     assert not RECIPES["fat"].without(Source.OWN_ADVERSARIAL).needs_model
 
 
-@pytest.mark.parametrize(("side", "rows"), [(28, 2), (32, 2), (64, 6), (128, 10), (200, 10)])
-def test_a_share_follows_the_size(side, rows):
+# 32x64 is half way from 32x32 to 64x64, in the logarithm.
+@pytest.mark.parametrize(
+    ("size", "rows"),
+    [((28, 28), 2), ((32, 32), 2), ((32, 64), 6), ((64, 64), 10), ((200, 200), 10)],
+)
+def test_a_share_follows_the_size(size, rows):
     recipe = Recipe((), None, 1, clean_view=False).plus(Difference(Source.BANDS, 1, tiny_share=0.2))
-    sources = MultiSourceBatch(recipe=recipe)(pictures(10, 3, side, side)).sources
+    sources = MultiSourceBatch(recipe=recipe)(pictures(10, 3, *size)).sources
     assert (sources == Source.BANDS).sum() == rows
 
 
-@pytest.mark.parametrize(("side", "change"), [(28, 0.05), (64, 0.075), (128, 0.1), (200, 0.1)])
-def test_a_strength_follows_the_size(side, change):
+@pytest.mark.parametrize(
+    ("size", "change"), [((28, 28), 0.05), ((32, 64), 0.075), ((64, 64), 0.1), ((200, 200), 0.1)]
+)
+def test_a_strength_follows_the_size(size, change):
     recipe = Recipe((), None).plus(Difference(lambda x: x + 0.1, tiny_scale=0.5))
-    x = torch.full((2, 3, side, side), 0.5)
+    x = torch.full((2, 3, *size), 0.5)
     torch.testing.assert_close(VitaTransform(recipe=recipe)(x), x + change)
 
 

@@ -30,7 +30,7 @@ BUILT_IN: dict[Source, Callable[[tuple[str, ...]], DifferenceSource]] = {
     Source.SHAPES: lambda _: Shapes(),
     Source.WAVES: lambda _: Waves(),
 }
-TINY_SIDE, PHOTO_SIDE = 32, 128
+TINY_SIDE, PHOTO_SIDE = 32, 64
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Difference:
     moves_pixels: bool = True
     """For a function of yours. Only with False can it stand beside masks, boxes or keypoints."""
     tiny_share: float | None = None
-    """If set, the share at 32 pixels and under. It goes smoothly to `share` at 128 and over."""
+    """If set, the share at 32 pixels and under. It goes smoothly to `share` at 64 and over."""
     tiny_scale: float = 1.0
     """Multiplies the strength at 32 pixels and under, and goes to 1 in the same way."""
     maker: DifferenceSource = field(init=False, repr=False, compare=False)
