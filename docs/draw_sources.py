@@ -11,11 +11,12 @@ import torch
 from skimage import data
 from torchvision.transforms.v2 import functional as TF
 
-from vita_aug import RECIPES, Difference, Recipe, VitaTransform
+from vita_aug import RECIPES, Difference, Recipe, Source, VitaTransform
 from vita_aug.files.grids import draw_grid
 
 SIDE, FOLDER = 128, Path(__file__).parent
-NAMES = ("tone", "weak", "bands", "restyled", "spectrum", "adversarial", "the same, enlarged")
+NAMES = ("tone", "weak", "warp", "colours", "layout", "shapes", "bands", "restyled", "varied")
+NAMES += ("adversarial", "the same, enlarged", "waves", "spectrum")
 
 
 def vignette(images: torch.Tensor) -> torch.Tensor:
@@ -33,10 +34,11 @@ if __name__ == "__main__":
     photos = [TF.to_image(photo) for photo in (data.chelsea(), data.coffee(), data.astronaut())]
     images = torch.stack([TF.center_crop(TF.resize(photo, SIDE), SIDE) for photo in photos]) / 255
     default = RECIPES["default"].suited_to(images.shape[1:], pins_pixels=False).differences
+    spectrum = [kind for kind in RECIPES["single-view"].differences if kind.flag == Source.SPECTRUM]
     pictures = {
-        "sources.png": dict(zip(NAMES, default, strict=True)),
+        "sources.png": dict(zip(NAMES, default + spectrum, strict=True)),
         "own-source.png": {f"kept={kept}": Difference(vignette, kept=kept) for kept in (1, 0)},
     }
     for name, kinds in pictures.items():
         columns = {label: alone(kind, images) for label, kind in kinds.items()}
-        draw_grid({"original": images} | columns).save(FOLDER / name, optimize=True)
+        draw_grid({"original": images} | columns, most_across=7).save(FOLDER / name, optimize=True)

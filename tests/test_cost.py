@@ -12,7 +12,7 @@ from vita_aug.sources.placement import Placement
 from vita_aug.views import Sampler
 
 pytestmark = pytest.mark.parametrize("kind", [VitaTransform, MultiSourceBatch])
-MOST_OPERATORS, MOST_OPERATORS_ON_PHOTOS = 200, 600
+MOST_OPERATORS, MOST_OPERATORS_ON_PHOTOS = 200, 620
 READS_BACK = {"_local_scalar_dense", "nonzero", "masked_select", "is_nonzero", "equal"}
 
 

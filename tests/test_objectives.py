@@ -1,4 +1,5 @@
 import math
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ from scipy.spatial.distance import jensenshannon
 from torch.nn import functional as F
 
 from helpers import CLASSES, classifier, labels_for, pictures
-from vita_aug import MultiSourceBatch, jsd_loss
+from vita_aug import Difference, MultiSourceBatch, Recipe, Source, jsd_loss
 
 
 def test_two_views_match_scipy():
@@ -105,3 +106,64 @@ def test_in_eval_mode_the_loss_is_cross_entropy():
     x, logits = pictures(), torch.randn(8, CLASSES)
     batch = MultiSourceBatch(recipe="paper").eval()(x, labels_for(x))
     assert batch.loss(logits) == F.cross_entropy(logits, labels_for(x))
+
+
+@pytest.mark.parametrize(("side", "weight"), [(28, 1), (32, 1), (45, 2), (64, 3), (96, 3)])
+def test_the_clean_view_counts_more_as_images_grow(side, weight):
+    x = pictures(4, 3, side, side)
+    batch = MultiSourceBatch()(x, labels_for(x))
+    logits = torch.randn(12, CLASSES)
+    clean, *samples = F.cross_entropy(logits, batch.labels, reduction="none").view(3, 4).mean(1)
+    expected = (weight * clean + sum(samples)) / (weight + 2) + jsd_loss(*logits.chunk(3))
+    for options in ({}, {"criterion": F.cross_entropy}):
+        assert batch.loss(logits, **options).item() == pytest.approx(expected.item(), rel=2e-3)
+
+
+def test_a_criterion_can_weigh_each_row_by_the_extras():
+    x, weights = pictures(4, 3, 64, 64), torch.rand(4)
+    batch = MultiSourceBatch()({"image": x, "label": labels_for(x), "weight": weights})
+    logits = torch.randn(12, CLASSES)
+
+    def weighted_losses(logits, labels):
+        return F.cross_entropy(logits, labels, reduction="none") * batch["weight"]
+
+    by_view = weighted_losses(logits, batch.labels).view(3, 4).mean(1)
+    expected = by_view @ torch.tensor([0.6, 0.2, 0.2]) + jsd_loss(*logits.chunk(3))
+    loss = batch.loss(logits, criterion=lambda *both: weighted_losses(*both).mean())
+    torch.testing.assert_close(loss, expected)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_clean_weight_is_that_many_copies_of_the_clean_view(seed):
+    rng = random.Random(seed)
+    weight, samples = rng.randrange(5), rng.randrange(1, 4)
+    twin = rng.choice([None, Difference(Source.OWN_WEAK)])
+    fitted = rng.choice(["views", "twins"]) if twin else "views"
+    recipe = Recipe(
+        (),
+        None,
+        samples,
+        regularizer=twin,
+        cross_entropy_on=fitted,
+        consistency_weight=0,
+        clean_weight=weight,
+    )
+    batch, logits = batch_and_logits(recipe=recipe)
+    clean, *rest = logits.split(4)[(samples + 1) * (fitted == "twins") :][: samples + 1]
+    copies = torch.cat([clean] * weight + rest)
+    expected = F.cross_entropy(copies, batch.labels[:4].repeat(weight + samples))
+    torch.testing.assert_close(batch.loss(logits), expected)
+
+
+@pytest.mark.parametrize("change", [{"clean_view": False}, {"samples": 0}])
+def test_a_clean_weight_needs_a_clean_view_and_a_sample(change):
+    recipe = Recipe((), None, consistency_weight=0, clean_weight=5, **change)
+    batch, logits = batch_and_logits(recipe=recipe)
+    torch.testing.assert_close(batch.loss(logits), F.cross_entropy(logits, batch.labels))
+
+
+@pytest.mark.parametrize("name", ["clean_weight", "tiny_clean_weight"])
+@pytest.mark.parametrize("wrong", [-1, math.nan, math.inf])
+def test_a_bad_clean_weight_is_refused(name, wrong):
+    with pytest.raises(ValueError, match=name):
+        Recipe((), None, **{name: wrong})

@@ -1,5 +1,6 @@
 """Segmentation, detection, video, many bands, regression and no labels."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -73,12 +74,19 @@ def test_each_sample_lines_up_with_its_image(side):
     assert not best_shifts.any()
 
 
+def fit(criterion, outputs, labels):
+    """At this size, the clean view's weight is part of the way from 1 to 3."""
+    weight = 1 + 2 * math.log2(math.sqrt(48 * 64) / 32)
+    clean, *samples = map(criterion, outputs.chunk(3), labels.chunk(3), strict=True)
+    return (weight * clean + sum(samples)) / (weight + 2)
+
+
 @pytest.mark.parametrize("wrap", [lambda z: z, lambda z: {"out": z, "aux": z * 0}])
 @pytest.mark.parametrize("form", [lambda m: m, lambda m: m[:, None].byte(), tv_tensors.Mask])
 def test_the_dense_loss(wrap, form):
     batch, logits = MultiSourceBatch()(X, form(MASKS)), torch.randn(24, 5, 48, 64)
     per_pixel = logits.movedim(1, -1).flatten(0, 2).chunk(3)
-    expected = F.cross_entropy(logits, MASKS.repeat(3, 1, 1)) + WEIGHT * jsd_loss(*per_pixel)
+    expected = fit(F.cross_entropy, logits, MASKS.repeat(3, 1, 1)) + WEIGHT * jsd_loss(*per_pixel)
     torch.testing.assert_close(batch.loss(wrap(logits)), expected)
     torch.testing.assert_close(jsd_loss(*logits.chunk(3)), jsd_loss(*per_pixel))
 
@@ -131,7 +139,7 @@ def test_regression_is_consistent_in_the_criterions_units(criterion, shape, scal
     batch = MultiSourceBatch()(X, torch.rand(shape) * scale)
     outputs = torch.randn(batch.labels.shape)
     mean = torch.cat([sum(outputs.chunk(3)) / 3] * 3)
-    expected = criterion(outputs, batch.labels) + WEIGHT * criterion(outputs, mean)
+    expected = fit(criterion, outputs, batch.labels) + WEIGHT * criterion(outputs, mean)
     torch.testing.assert_close(batch.loss(outputs, criterion=criterion), expected)
 
 

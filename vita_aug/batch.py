@@ -9,6 +9,7 @@ import torch
 from .edge.labels import IGNORED, Criterion, Labels, Task, logits_of
 from .recipes import Recipe
 from .sources.provenance import Provenance
+from .sources.sizes import at_size
 
 
 class Origin:
@@ -80,7 +81,8 @@ class Batch:
         `label_smoothing`, the class `weight` and `ignore_index` are those of `F.cross_entropy`. Or
         `criterion(logits, labels)`, which returns a mean, replaces cross-entropy altogether; in
         regression it also measures how far each view is from their mean. An ignored pixel counts
-        in neither term. Without labels, this is the consistency term alone.
+        in neither term. Without labels, this is the consistency term alone. The clean view counts
+        as much as the recipe's `clean_weight` says.
         """
         logits = logits_of(output)
         if logits.shape[:1] != self.images.shape[:1]:
@@ -99,14 +101,37 @@ class Batch:
             return self._consistency(Labels.predicted(logits, multi_label).meet(logits))
         ignore_index = getattr(criterion, "ignore_index", ignore_index)
         task = Labels(self.labels, multi_label, ignore_index).meet(logits, criterion)
-        rows = self.recipe.objective.fitted(len(logits)) if self.views > 1 else slice(None)
+        fitted = self.recipe.objective.fitted(len(logits)) if self.views > 1 else slice(None)
+
+        def cross_entropy(rows: slice) -> torch.Tensor:
+            part = replace(task, logits=task.logits[rows], targets=task.targets[rows])
+            return _fit(part, label_smoothing, weight, multi_label)
+
         if criterion is None:
-            fitted = replace(task, logits=task.logits[rows], targets=task.targets[rows])
-            return _fit(fitted, label_smoothing, weight, multi_label) + self._consistency(task)
+            return self._weighted(cross_entropy, fitted) + self._consistency(task)
         logits, labels = task.arguments_for(criterion) or (logits, self.labels.to(logits.device))
+
+        def users_loss(rows: slice) -> torch.Tensor:
+            # Always as many rows, so that a criterion can use `extras`, such as weights.
+            copies = len(logits[fitted]) // len(logits[rows])
+            return criterion(*(torch.cat([each[rows]] * copies) for each in (logits, labels)))
+
+        fit = self._weighted(users_loss, fitted)
         if task.kind == "values":
-            return criterion(logits[rows], labels[rows]) + self._spread(logits, labels, criterion)
-        return criterion(logits[rows], labels[rows]) + self._consistency(task)
+            return fit + self._spread(logits, labels, criterion)
+        return fit + self._consistency(task)
+
+    def _weighted(self, mean_loss: Callable[[slice], torch.Tensor], fitted: slice) -> torch.Tensor:
+        """The mean over the fitted views, in which the clean one has the recipe's weight."""
+        recipe, loss = self.recipe, mean_loss(fitted)
+        if self.views == 1 or not (recipe.clean_view and recipe.samples):
+            return loss
+        weight = at_size(self.images.shape[-3:], recipe.tiny_clean_weight, recipe.clean_weight)
+        if weight == 1:
+            return loss
+        start = fitted.start or 0
+        clean = mean_loss(slice(start, start + len(self.images) // self.views))
+        return loss + (clean - loss) * ((weight - 1) / (weight + recipe.samples))
 
     def _consistency(self, task: Task) -> torch.Tensor:
         if self.views == 1:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from .attacks.gradient import PAPER_GRADIENT_ATTACKS, GradientAttack
 from .objectives import Objective, objective_for
-from .operations.catalogue import PAPER_OPERATIONS
+from .operations.catalogue import GEOMETRIC, PAPER_OPERATIONS
 from .sources import Adversarial, Bands, Translated
 from .sources.base import DifferenceSource, Source
 from .sources.custom import ImageFunction
@@ -48,6 +48,10 @@ class Recipe:
     """With a model, each sample is the one with the highest loss among this many draws."""
     untouched: float = 0.0
     """The share of samples that the stages leave alone. Their shares are of the rest."""
+    clean_weight: float = 1.0
+    """In fitting the labels, the clean view counts as this many samples."""
+    tiny_clean_weight: float | None = None
+    """If set, that weight at 32 pixels and under. It goes smoothly to the other at 64 and over."""
     objective: Objective = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -72,6 +76,11 @@ class Recipe:
             raise ValueError(f"attack_budget must be None, or 0 or more, got {self.attack_budget}.")
         if not 0 <= self.untouched <= 1:
             raise ValueError(f"untouched must be in [0, 1], got {self.untouched}.")
+        weights = (self.clean_weight, self.tiny_clean_weight or 0)
+        if not all(0 <= weight < math.inf for weight in weights):
+            raise ValueError(
+                f"clean_weight and tiny_clean_weight must be 0 or more, got {weights}."
+            )
         if self.candidates < 1 or (self.candidates > 1 and not self.samples):
             raise ValueError(
                 f"candidates must be 1, or more if there are samples, got {self.candidates}."
@@ -184,66 +193,70 @@ PAPER = Recipe(
     attack_budget=None,
 )
 
-_TONE = Difference(Source.OWN_WEAK, 0.15, (0, 1), operations=("autocontrast", "equalize"))
+_on_photos = partial(Difference, tiny_share=0)
+_TONE = Difference(
+    Source.OWN_WEAK, 0.3, (0, 1), operations=("autocontrast", "equalize"), tiny_share=0.5
+)
 _OPERATIONS = (*PAPER_OPERATIONS, "solarize")
-_WEAK = Difference(Source.WEAK, 0.5, (0, 0.6), None, _OPERATIONS, kept=0.8, tiny_scale=0.92)
-_BANDS = Difference(Bands(reach=3), 0.6, tiny_scale=0.6)
+_WEAK = Difference(
+    Source.WEAK, 0.3, (0, 0.6), operations=_OPERATIONS, kept=0.8, tiny_share=0.75, tiny_scale=0.92
+)
+_WARPS = tuple(name for name in PAPER_OPERATIONS if name in GEOMETRIC)
+_BORROWED = (
+    _on_photos(Source.COLOURS, 0.12),
+    _on_photos(Source.LAYOUT, 0.12, (0, 0.75)),
+    _on_photos(Source.SHAPES, 0.12),
+)
 # A strength of exactly 1 would leave only the translator's half-precision output of the image.
-_RESTYLED = Difference(Translated(restyle=1.5), 0.25, (0.8, 1.2), tiny_share=0)
-_SPECTRUM = Difference(Source.SPECTRUM, 0.35, (0, 0.7), tiny_share=0)
-_ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.45, (0, 1), rms=0.16, tiny_scale=0.56)
-_ENLARGED = Difference(Adversarial(enlarged=True), 0.15, (0, 1), rms=0.12, tiny_share=0)
-
-
-def _stages(tone: float, weak: float, bands: float, adversarial: float) -> tuple[Stage, ...]:
-    """The defaults' stages, with these shares on tiny images."""
-    return (
-        (replace(_TONE, tiny_share=tone),),
-        (replace(_WEAK, tiny_share=weak),),
-        (replace(_BANDS, tiny_share=bands),),
-        (_RESTYLED,),
-        (_SPECTRUM,),
-        # After the restyler, which would smooth them away.
-        (replace(_ADVERSARIAL, tiny_share=adversarial), _ENLARGED),
-    )
-
+_INSIDE_THE_TRANSLATOR = (
+    _on_photos(Translated(restyle=1.5, bundled="unet.photos"), 0.14, (0.9, 1.1)),
+    _on_photos(Translated(vary=0.7), 0.15, (0.9, 1.1)),
+)
+_ADVERSARIAL = Difference(Source.ADVERSARIAL, 0.35, (0, 1), rms=0.16, tiny_scale=0.56)
+_ENLARGED = _on_photos(Adversarial(enlarged=True), 0.12, (0, 1), rms=0.12)
+_PERTURBED = (_ADVERSARIAL, _ENLARGED, _on_photos(Source.WAVES, 0.1, (0, 1), rms=0.16))
 
 DEFAULT = Recipe(
-    _stages(tone=0.5, weak=0.75, bands=0, adversarial=0.35),
+    stages=(
+        (_TONE,),
+        (_WEAK, _on_photos(Source.OWN_WEAK, 0.55, operations=_WARPS)),
+        _BORROWED,
+        (_on_photos(Bands(reach=3), 0.5),),
+        _INSIDE_THE_TRANSLATOR,
+        _PERTURBED,  # after the translator, which would smooth them away
+    ),
     translation=Difference(Source.TRANSLATED, 0, (0.3, 1.3), tiny_share=0.5),
     consistency_weight=1.0,
     attack_budget=0,
     candidates=2,
+    clean_weight=3.0,
+    tiny_clean_weight=1.0,
 )
-SINGLE_VIEW = replace(
-    DEFAULT,
-    stages=_stages(tone=0.3, weak=0.85, bands=0.4, adversarial=0.4),
-    translation=Difference(Source.TRANSLATED, 0, (0.5, 1.4), tiny_share=0.125),
-    untouched=0.25,  # because no clean view stands beside the samples
-)
-
-_on_photos = partial(Difference, tiny_share=0)
 STRONG = replace(
     DEFAULT,
     stages=(
-        (replace(_TONE, share=0.3, tiny_share=0.5),),
-        (replace(_WEAK, share=0.45, tiny_share=0.75),),
-        (
-            _on_photos(Source.COLOURS, 0.12),
-            _on_photos(Source.LAYOUT, 0.12, (0, 0.75)),
-            _on_photos(Source.SHAPES, 0.12),
-        ),
+        (_TONE,),
+        (replace(_WEAK, share=0.45),),
+        _BORROWED,
         (_on_photos(Bands(reach=2), 0.45),),
-        (
-            _on_photos(Translated(restyle=1.5, bundled="unet.photos"), 0.14, (0.9, 1.1)),
-            _on_photos(Translated(vary=0.7), 0.15, (0.9, 1.1)),
-        ),
-        (
-            replace(_ADVERSARIAL, share=0.35),
-            replace(_ENLARGED, share=0.12),
-            _on_photos(Source.WAVES, 0.1, (0, 1), rms=0.16),
-        ),
+        _INSIDE_THE_TRANSLATOR,
+        _PERTURBED,
     ),
+    clean_weight=1.0,
+)
+SINGLE_VIEW = replace(
+    DEFAULT,
+    stages=(
+        (replace(_TONE, share=0.15, tiny_share=0.3),),
+        (replace(_WEAK, share=0.5, tiny_share=0.85),),
+        (Difference(Bands(reach=3), 0.6, tiny_share=0.4, tiny_scale=0.6),),
+        (_on_photos(Translated(restyle=1.5), 0.25, (0.8, 1.2)),),
+        (_on_photos(Source.SPECTRUM, 0.35, (0, 0.7)),),
+        (replace(_ADVERSARIAL, share=0.45, tiny_share=0.4), replace(_ENLARGED, share=0.15)),
+    ),
+    translation=Difference(Source.TRANSLATED, 0, (0.5, 1.4), tiny_share=0.125),
+    untouched=0.25,  # because no clean view stands beside the samples
+    clean_weight=1.0,
 )
 
 _PGD_10 = GradientAttack("linf", 0.031, 0.007, steps=10, random_start=True)

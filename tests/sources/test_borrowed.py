@@ -51,10 +51,11 @@ def test_any_shape_and_a_black_partner_give_pixels(source, shape, device):
     assert ((changed >= 0) & (changed <= 1)).all()
 
 
-def test_the_strong_recipe_takes_from_partners_on_photos_but_not_from_a_lone_image():
+@pytest.mark.parametrize("recipe", ["default", "strong"])
+def test_a_recipe_takes_from_partners_on_photos_but_not_from_a_lone_image(recipe):
     x = pictures(32, 3, 128, 128)
-    many, lone = (MultiSourceBatch(recipe="strong")(images).sources for images in (x, x[:1]))
+    many, lone = (MultiSourceBatch(recipe=recipe)(images).sources for images in (x, x[:1]))
     for source in (Source.COLOURS, Source.LAYOUT, Source.SHAPES, Source.WAVES):
         assert (many & source).any()
     assert not (lone & FROM_A_PARTNER).any()
-    assert not torch.equal(VitaTransform(recipe="strong", seed=0)(x[0]), x[0])
+    assert not torch.equal(VitaTransform(recipe=recipe, seed=0)(x[0]), x[0])

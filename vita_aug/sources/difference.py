@@ -13,6 +13,7 @@ from .adversarial import Adversarial
 from .base import DifferenceSource, Request, Scene, Source
 from .borrowed import Colours, Layout, Shapes
 from .custom import Custom, ImageFunction, checked
+from .sizes import at_size
 from .spectral import Bands, Spectrum, Waves
 from .translated import Translated
 from .weak import Weak
@@ -30,7 +31,6 @@ BUILT_IN: dict[Source, Callable[[tuple[str, ...]], DifferenceSource]] = {
     Source.SHAPES: lambda _: Shapes(),
     Source.WAVES: lambda _: Waves(),
 }
-TINY_SIDE, PHOTO_SIDE = 32, 64
 
 
 @dataclass(frozen=True)
@@ -109,19 +109,16 @@ class Difference:
 
     def suited_to(self, shape: tuple[int, ...], pins_pixels: bool) -> Difference:
         """This difference for images of `(C, H, W)`, whose pixels may have to stay in place."""
-        suited, (channels, height, width) = self, shape
+        suited, channels = self, shape[0]
         if self.maker.channels is not None and channels not in self.maker.channels:
             raise ValueError(
                 f"The source {self.maker.name} takes {self.maker.channels} channels, "
                 f"got {channels}."
             )
         if self.tiny_share is not None or self.tiny_scale != 1:
-            size = math.log(math.sqrt(height * width) / TINY_SIDE, PHOTO_SIDE / TINY_SIDE)
-            tininess = 1 - min(max(size, 0), 1)
-            tiny_share = self.share if self.tiny_share is None else self.tiny_share
-            share = self.share * (1 - tininess) + tiny_share * tininess
+            share = at_size(shape, self.tiny_share, self.share)
             suited = replace(self, share=share, tiny_share=None, tiny_scale=1)
-            suited = suited.scaled(1 + (self.tiny_scale - 1) * tininess)
+            suited = suited.scaled(at_size(shape, self.tiny_scale, 1))
         if not (pins_pixels and self.maker.moves_pixels and suited.share):
             return suited
         if not isinstance(self.source, Source):
