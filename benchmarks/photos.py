@@ -26,14 +26,20 @@ PILOT = " --size 128 --model photo-pilot --schedule photo-pilot"
 FINE_TUNING = " --model resnet-18-imagenette --schedule fine-tune"
 OURS = ("vita-transform", "vita")
 RIVALS = ("flip-crop", "trivialaugment", "prime", "augmix", "prime-jsd")
-SOURCES = ("weak", "adversarial", "translator", "bands", "spectrum")
-CHANGES = (*(f"--ablate no-{name}" for name in SOURCES), "--live")
+SOURCES = ("weak", "adversarial", "translator", "bands")
+ONE_VIEW_CHANGES = (*(f"--ablate no-{name}" for name in (*SOURCES, "spectrum")), "--live")
+THREE_VIEW_SOURCES = (*SOURCES, "colours", "layout", "shapes", "waves")
 
 # What follows --method in examples/train.py, the options that those share, and their seeds.
 EXPERIMENTS = {
     "rivals": ((*RIVALS, *OURS, "vita --recipe strong"), PILOT, 2),
     "fine-tuning": (("flip-crop", "augmix", *OURS), " --size 128" + FINE_TUNING, 2),
-    "ablations": ([f"vita-transform {change}" for change in CHANGES], PILOT, 2),
+    "ablations": ([f"vita-transform {change}" for change in ONE_VIEW_CHANGES], PILOT, 2),
+    "three-view-ablations": (
+        [f"vita --ablate no-{name}" for name in THREE_VIEW_SOURCES],
+        PILOT.replace("128", "64"),  # a quarter of the cost
+        1,
+    ),
     "48-pixels": (("augmix", *OURS), PILOT.replace("128", "48"), 1),
     "64-pixels": (("augmix", *OURS), PILOT.replace("128", "64"), 1),
     "224-pixels": (("augmix", *OURS), " --size 224" + FINE_TUNING, 1),
